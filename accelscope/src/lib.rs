@@ -1,0 +1,1 @@
+//! Record, report on and compare work on accelerators, and convert its tensors.

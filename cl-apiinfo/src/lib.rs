@@ -1,0 +1,1 @@
+//! OpenCL call records and handler traits, with trace readers, summaries and findings.

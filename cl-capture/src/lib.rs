@@ -1,0 +1,1 @@
+//! The library that records the OpenCL calls of an unchanged program.

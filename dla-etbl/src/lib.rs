@@ -1,0 +1,1 @@
+//! A versioned export table that turns DLA statistics into per-layer times.

@@ -1,0 +1,1 @@
+//! Every crate of the workspace, used from outside.

@@ -1,0 +1,1 @@
+//! Exact, fast conversions between tensor element types.
