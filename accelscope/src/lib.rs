@@ -1,1 +1,81 @@
-//! Record, report on and compare work on accelerators, and convert its tensors.
+//! The `accelscope` command. This crate has no Rust API: import `cl-apiinfo`, `occupancy`, `mldev-io` or
+//! `dla-etbl` instead.
+#![allow(dead_code)]
+
+mod input;
+mod kind;
+mod output;
+mod progress;
+mod report;
+mod table;
+mod text;
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// The status when a gate that the user asked for fails.
+const GATE_FAILED: u8 = 1;
+/// The status for wrong usage or unusable input.
+const UNUSABLE: u8 = 2;
+
+/// See what ran on an accelerator and why it was slow, and convert its tensors.
+#[derive(Debug, Parser)]
+#[command(name = "accelscope", bin_name = "accelscope", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Debug, Subcommand)]
+enum Verb {
+    // record
+    /// Say where the time went and what to fix
+    Report(report::Args),
+
+    // export, diff
+
+    // occupancy
+
+    // convert
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Verb {
+    fn run(self) -> Result<ExitCode> {
+        match self {
+            // record
+            Self::Report(args) => report::run(&args),
+
+            // export, diff
+
+            // occupancy
+
+            // convert
+            Self::Completions { shell } => completions(shell),
+        }
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    // The generator panics on a failed write, so it is given memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "accelscope", &mut script);
+    output::write(None, |out| Ok(out.write_all(&script)?))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Runs the command on the process's arguments. Not part of any promised API.
+#[doc(hidden)]
+pub fn run() -> ExitCode {
+    Cli::parse().verb.run().unwrap_or_else(|error| {
+        output::tell(&mut io::stderr(), "error", format_args!("{error:#}"));
+        ExitCode::from(UNUSABLE)
+    })
+}

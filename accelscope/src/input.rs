@@ -1,0 +1,96 @@
+//! A file or stream that the user named, ready to be recognised and read any number of times.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use encoding_rs_io::DecodeReaderBytes;
+use tempfile::TempPath;
+
+/// How much of an input is looked at to tell what it is.
+const HEAD_BYTES: u64 = 64 * 1024;
+
+#[derive(Debug)]
+enum Place {
+    File(PathBuf),
+    /// A copy of a pipe, since readers seek and read twice.
+    Spool(TempPath),
+}
+
+#[derive(Debug)]
+pub struct Input {
+    name: String,
+    place: Place,
+    size: u64,
+    head: Vec<u8>,
+    text_head: Vec<u8>,
+}
+
+impl Input {
+    /// Opens `path`, or standard input for `-`.
+    pub fn open(path: &Path) -> Result<Self> {
+        let stdin = path == Path::new("-");
+        let name = if stdin { "standard input".to_owned() } else { path.display().to_string() };
+        let place = if stdin { spool(io::stdin().lock()) } else { locate(path) };
+        place.and_then(|place| Self::peek(name.clone(), place)).with_context(|| format!("cannot read {name}"))
+    }
+
+    fn peek(name: String, place: Place) -> Result<Self> {
+        let mut input = Self { name, place, size: 0, head: Vec::new(), text_head: Vec::new() };
+        let file = input.file()?;
+        input.size = file.metadata()?.len();
+        file.take(HEAD_BYTES).read_to_end(&mut input.head)?;
+        DecodeReaderBytes::new(input.head.as_slice()).read_to_end(&mut input.text_head)?;
+        Ok(input)
+    }
+
+    /// What to call this input in a message.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The user's own path, to look for side files. A pipe has none.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.place {
+            Place::File(path) => Some(path),
+            Place::Spool(_) => None,
+        }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The first bytes as stored, to recognise a binary format.
+    pub fn head(&self) -> &[u8] {
+        &self.head
+    }
+
+    /// The first bytes as UTF-8 with no byte-order mark, to recognise a text format.
+    pub fn text_head(&self) -> &[u8] {
+        &self.text_head
+    }
+
+    /// A new handle with its own position, at the start.
+    pub fn file(&self) -> io::Result<File> {
+        match &self.place {
+            Place::File(path) => File::open(path),
+            Place::Spool(path) => File::open(path),
+        }
+    }
+}
+
+fn locate(path: &Path) -> Result<Place> {
+    let metadata = fs::metadata(path)?;
+    if metadata.is_dir() {
+        bail!("it is a folder, and a file was expected");
+    }
+    if metadata.is_file() { Ok(Place::File(path.to_owned())) } else { spool(File::open(path)?) }
+}
+
+fn spool(mut stream: impl Read) -> Result<Place> {
+    let mut copy = tempfile::NamedTempFile::new().context("cannot create a temporary copy")?;
+    io::copy(&mut stream, &mut copy).context("cannot make a temporary copy")?;
+    Ok(Place::Spool(copy.into_temp_path()))
+}

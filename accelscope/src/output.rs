@@ -1,0 +1,133 @@
+//! Where results and messages go. A file appears whole or not at all, and a closed pipe is no error.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use crate::text;
+
+/// The version of every JSON document.
+pub const SCHEMA: u32 = 1;
+
+const BUFFER_BYTES: usize = 256 * 1024;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// For a terminal
+    #[default]
+    Table,
+    /// For scripts, and as a baseline for `diff`
+    Json,
+    /// For a spreadsheet
+    Csv,
+    /// One page that opens offline
+    Html,
+}
+
+/// Runs `produce` on the file at `path`, or on standard output for `None` and `-`.
+pub fn write(path: Option<&Path>, produce: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let Some(path) = path.filter(|path| *path != Path::new("-")) else {
+        return stream(io::stdout().lock(), "standard output", produce);
+    };
+    let name = path.display().to_string();
+    // Renaming over a device or a named pipe would replace it.
+    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        return stream(File::create(path).with_context(|| format!("cannot write {name}"))?, &name, produce);
+    }
+    let mut staged = Staged::beside(path)?;
+    stream(staged.file(), &name, produce)?;
+    staged.commit()
+}
+
+fn stream(sink: impl Write, name: &str, produce: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, Watched { sink, failure: None });
+    let result = produce(&mut out).and_then(|()| Ok(out.flush()?));
+    match out.into_parts().0.failure {
+        Some(io::ErrorKind::BrokenPipe) => Ok(()),
+        Some(_) => result.with_context(|| format!("cannot write {name}")),
+        None => result,
+    }
+}
+
+/// Remembers a failed write, however the producer's libraries wrap the error.
+struct Watched<W> {
+    sink: W,
+    failure: Option<io::ErrorKind>,
+}
+
+impl<W: Write> Write for Watched<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.sink
+            .write_all(bytes)
+            .map(|()| bytes.len())
+            .inspect_err(|error| self.failure = Some(error.kind()))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink.flush().inspect_err(|error| self.failure = Some(error.kind()))
+    }
+}
+
+/// A file that takes its name only on [`Staged::commit`]. Dropping it leaves the old file in place.
+#[derive(Debug)]
+pub struct Staged {
+    file: NamedTempFile,
+    target: std::path::PathBuf,
+}
+
+impl Staged {
+    pub fn beside(path: &Path) -> Result<Self> {
+        // A symbolic link keeps pointing at the file, which is what gets replaced.
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let folder = target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        // `create_new` gives the permissions of an ordinary file, where `tempfile` would give private ones.
+        let file = tempfile::Builder::new()
+            .prefix(".accelscope-")
+            .make_in(folder, |path| File::create_new(path))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self { file, target })
+    }
+
+    pub fn file(&mut self) -> &mut File {
+        self.file.as_file_mut()
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let cannot = || format!("cannot write {}", self.target.display());
+        if let Ok(old) = fs::metadata(&self.target) {
+            self.file.as_file().set_permissions(old.permissions()).with_context(cannot)?;
+        }
+        self.file.persist(&self.target).map(drop).map_err(|failure| failure.error).with_context(cannot)
+    }
+}
+
+/// Writes one JSON document: `schema`, `kind`, then the fields of `body`.
+pub fn json(out: &mut dyn Write, kind: &str, body: impl Serialize) -> Result<()> {
+    #[derive(Serialize)]
+    struct Document<'a, T> {
+        schema: u32,
+        kind: &'a str,
+        #[serde(flatten)]
+        body: T,
+    }
+    // A buffer of a known type makes serde's many small writes cheap.
+    let mut out = BufWriter::new(out);
+    serde_json::to_writer_pretty(&mut out, &Document { schema: SCHEMA, kind, body })?;
+    writeln!(out)?;
+    Ok(out.flush()?)
+}
+
+/// Tells the user of something that did not stop the command.
+pub fn warn(message: impl Display) {
+    tell(&mut io::stderr(), "warning", message);
+}
+
+pub fn tell(out: &mut dyn Write, label: &str, message: impl Display) {
+    // With standard error closed there is nobody left to tell.
+    let _ = writeln!(out, "accelscope: {label}: {}", text::terminal(&message.to_string()));
+}

@@ -1,0 +1,46 @@
+//! The `report` verb: hands the input to the area that reads it.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use crate::input::Input;
+use crate::kind::Kind;
+use crate::output::Format;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A recording, trace, profile, log or binary; `-` is standard input
+    pub file: PathBuf,
+
+    /// How to show the report
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    // Each area flattens its own options in here, under a `next_help_heading`.
+
+    // opencl
+
+    // occupancy
+
+    // hip
+
+    // dla
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let input = Input::open(&args.file)?;
+    match Kind::of(&input)? {
+        Kind::OpenCl => bail!("cannot report on {}", Kind::OpenCl.describe()),
+
+        Kind::Occupancy => bail!("cannot report on {}", Kind::Occupancy.describe()),
+
+        Kind::Hip => bail!("cannot report on {}", Kind::Hip.describe()),
+
+        Kind::Dla => bail!("cannot report on {}", Kind::Dla.describe()),
+    }
+}

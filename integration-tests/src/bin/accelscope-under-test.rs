@@ -1,0 +1,5 @@
+//! The `accelscope` command.
+
+fn main() -> std::process::ExitCode {
+    accelscope::run()
+}
