@@ -1,0 +1,197 @@
+//! Where records come from, who receives them, and what a trace says about itself.
+
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+
+use serde::Serialize;
+
+use crate::{ICLAPIInfoDataHandler, Result};
+
+/// A trace that can be read, any number of times.
+///
+/// A `Vec` or slice of any record type is a source too.
+pub trait Source {
+    /// Gives `handler` every call and marker from the start of the trace, until it asks to stop.
+    ///
+    /// Calls arrive merged across threads and processes by the time they ended, and those of one thread
+    /// in their order. What is returned describes the part that was read.
+    ///
+    /// # Errors
+    /// If the input cannot be read or breaks its format. A trace that is merely cut short is no error:
+    /// see [`TraceInfo::complete`].
+    fn read(&mut self, handler: &mut dyn Handler) -> Result<TraceInfo>;
+}
+
+/// Receives the records of a [`Source`] one at a time. Returning `Break` ends the read.
+///
+/// A closure that takes `&dyn ICLAPIInfoDataHandler` is a handler of calls.
+#[doc(alias = "IAtpDataHandler")]
+pub trait Handler {
+    /// Receives a call. To keep it, see [`CLAPIInfo::from_handler`](crate::CLAPIInfo::from_handler).
+    #[doc(alias = "GetCLApiInfoDataHandler")]
+    fn call(&mut self, call: &dyn ICLAPIInfoDataHandler) -> ControlFlow<()>;
+
+    /// Hears that a marker opened, before the calls within it. Its end is not known yet, and it may
+    /// be given another name when it closes.
+    fn marker_opened(&mut self, _marker: &Marker<'_>) {}
+
+    /// Receives a marker when it closes, after the calls within it.
+    #[doc(alias = "GetPerfMarkerInfoDataHandler")]
+    fn marker(&mut self, _marker: &Marker<'_>) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// Hears now and then how many bytes of the input have been read.
+    fn progress(&mut self, _done: u64, _total: u64) {}
+}
+
+impl<F: FnMut(&dyn ICLAPIInfoDataHandler) -> ControlFlow<()>> Handler for F {
+    fn call(&mut self, call: &dyn ICLAPIInfoDataHandler) -> ControlFlow<()> {
+        self(call)
+    }
+}
+
+impl<T: ICLAPIInfoDataHandler> Source for &[T] {
+    fn read(&mut self, handler: &mut dyn Handler) -> Result<TraceInfo> {
+        let mut info = TraceInfo::new("records");
+        info.has_arguments = self.iter().any(|call| call.argument_count() > 0);
+        info.complete = self.iter().try_for_each(|call| handler.call(call)).is_continue();
+        Ok(info)
+    }
+}
+
+impl<T: ICLAPIInfoDataHandler> Source for Vec<T> {
+    fn read(&mut self, handler: &mut dyn Handler) -> Result<TraceInfo> {
+        self.as_slice().read(handler)
+    }
+}
+
+impl<S: Source + ?Sized> Source for Box<S> {
+    fn read(&mut self, handler: &mut dyn Handler) -> Result<TraceInfo> {
+        (**self).read(handler)
+    }
+}
+
+/// A span of one thread that the program named. The markers of a thread nest.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Marker<'a> {
+    /// The name.
+    pub name: Cow<'a, str>,
+    /// The group that the program put it in.
+    pub group: Cow<'a, str>,
+    /// The process.
+    pub process_id: u32,
+    /// The thread.
+    pub thread_id: u64,
+    /// When it opened.
+    pub start_ns: u64,
+    /// When it closed.
+    pub end_ns: u64,
+}
+
+/// What a trace says about itself, apart from its records.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TraceInfo {
+    /// The kind of input: `atp`, `capture`, `intercept`, or a name of your own.
+    pub format: String,
+    /// False if the input was cut short or lost records, if the program did not reach its end, or if
+    /// the handler stopped the read.
+    pub complete: bool,
+    /// Whether calls carry their arguments and results. Rules that need them do not run otherwise.
+    pub has_arguments: bool,
+    /// The program that was traced.
+    pub application: Option<String>,
+    /// The program's arguments.
+    pub application_arguments: Option<String>,
+    /// The devices, as far as the trace describes them.
+    pub devices: Vec<Device>,
+    /// Commands that had not ended when the program did.
+    pub pending_commands: Option<u64>,
+    /// Functions that the tracer was told to leave out.
+    pub excluded_functions: Vec<String>,
+    /// Sections of the input that were not read.
+    pub skipped_sections: Vec<String>,
+    /// What the reader's user should know, one sentence each.
+    pub warnings: Vec<String>,
+    /// The file's other header lines, as keys and values.
+    #[serde(skip)]
+    pub properties: Vec<(String, String)>,
+    /// The programs' binaries, to which [`KernelResources::binary`](crate::KernelResources::binary) refers.
+    #[serde(skip)]
+    pub binaries: Vec<Vec<u8>>,
+}
+
+impl TraceInfo {
+    /// A complete trace with arguments, of which nothing else is known.
+    pub fn new(format: impl Into<String>) -> Self {
+        Self {
+            format: format.into(),
+            complete: true,
+            has_arguments: true,
+            application: None,
+            application_arguments: None,
+            devices: Vec::new(),
+            pending_commands: None,
+            excluded_functions: Vec::new(),
+            skipped_sections: Vec::new(),
+            warnings: Vec::new(),
+            properties: Vec::new(),
+            binaries: Vec::new(),
+        }
+    }
+
+    /// The device that commands call by this name.
+    pub fn device(&self, name: &str) -> Option<&Device> {
+        self.devices.iter().find(|device| device.name == name)
+    }
+}
+
+/// A device. Advice that depends on the hardware is given only as far as these facts bear it out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Device {
+    /// The name that commands give. Like devices differ by a suffix, as in `gfx942 #2`.
+    pub name: String,
+    /// `CL_DEVICE_VENDOR`.
+    pub vendor: Option<String>,
+    /// `CL_DEVICE_TYPE`.
+    pub kind: Option<DeviceKind>,
+    /// `CL_DEVICE_MAX_COMPUTE_UNITS`.
+    pub compute_units: Option<u64>,
+    /// `CL_DEVICE_LOCAL_MEM_SIZE`.
+    pub local_memory_bytes: Option<u64>,
+    /// `CL_DEVICE_HOST_UNIFIED_MEMORY`: false for a discrete GPU.
+    pub unified_memory: Option<bool>,
+    /// `CL_DEVICE_VERSION`, such as `OpenCL 1.2 AMD-APP (1124.2)`.
+    pub version: Option<String>,
+    /// `CL_DRIVER_VERSION`.
+    pub driver_version: Option<String>,
+}
+
+impl Device {
+    /// A device of which only the name is known.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// Whether this is known to be a GPU made by AMD.
+    pub fn is_amd_gpu(&self) -> bool {
+        let amd = |vendor: &str| vendor.starts_with("Advanced Micro Devices") || vendor.starts_with("AMD");
+        self.kind == Some(DeviceKind::Gpu) && self.vendor.as_deref().is_some_and(amd)
+    }
+}
+
+/// The type of a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// The host's processor.
+    Cpu,
+    /// A graphics processor.
+    Gpu,
+    /// An FPGA, a DSP or a custom device.
+    Accelerator,
+}
