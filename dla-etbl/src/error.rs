@@ -1,0 +1,74 @@
+/// The result of everything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, and where.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Reading the input failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// A line of a text file cannot be used.
+    #[error("line {line}: {message}")]
+    #[non_exhaustive]
+    Line {
+        /// The line, counted from 1.
+        line: u64,
+        /// What was found and what was expected.
+        message: String,
+    },
+    /// A place in a binary input cannot be used.
+    #[error("byte {offset}: {message}")]
+    #[non_exhaustive]
+    Byte {
+        /// The offset from the start of the input.
+        offset: u64,
+        /// What was found and what was expected.
+        message: String,
+    },
+    /// The input as a whole, or an argument, cannot be used.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Invalid {
+        /// What was found and what was expected.
+        message: String,
+    },
+    /// The input is past one of the [`limits`](crate::limits).
+    #[error("more than {limit} {what}, which is the limit")]
+    #[non_exhaustive]
+    Limit {
+        /// What was counted.
+        what: &'static str,
+        /// The most that is accepted.
+        limit: u64,
+    },
+}
+
+impl Error {
+    /// An error at a byte offset, for translators that find a buffer damaged.
+    pub fn at_byte(offset: u64, message: impl Into<String>) -> Self {
+        Self::Byte { offset, message: message.into() }
+    }
+
+    /// An error that has no one place.
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::Invalid { message: message.into() }
+    }
+
+    pub(crate) fn at_line(line: u64, message: impl Into<String>) -> Self {
+        Self::Line { line, message: message.into() }
+    }
+}
+
+/// Fails when `count` is past `limit`.
+pub(crate) fn within(count: usize, limit: usize, what: &'static str) -> Result<()> {
+    if count > limit { Err(Error::Limit { what, limit: limit as u64 }) } else { Ok(()) }
+}
+
+/// Quotes the user's text for a message: escaped, and cut so that the message stays readable.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((cut, _)) => format!("{:?}", format!("{}...", &text[..cut])),
+        None => format!("{text:?}"),
+    }
+}
