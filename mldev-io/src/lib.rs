@@ -1,1 +1,35 @@
-//! Exact, fast conversions between tensor element types.
+#![doc = include_str!("../README.md")]
+#![cfg_attr(not(any(feature = "std", test)), no_std)]
+
+mod backend;
+mod bytes;
+mod element;
+mod engine;
+mod error;
+mod groups;
+mod kernel;
+mod loss;
+mod minifloat;
+mod mx;
+mod packing;
+mod params;
+mod quantize;
+mod range;
+mod scalar;
+mod tensor_params;
+mod types;
+
+pub use half::{bf16, f16};
+
+pub use backend::Backend;
+pub use bytes::{dequantize_bytes, quantize_bytes};
+pub use element::{Element, ElementType};
+pub use error::{Error, Result};
+pub use groups::Groups;
+pub use loss::Loss;
+pub use mx::Mx;
+pub use params::{Multiplier, Params, Rule, Scale};
+pub use quantize::{Dequantize, Quantize};
+pub use range::ValueRange;
+pub use tensor_params::TensorParams;
+pub use types::{E2m1, E2m3, E3m2, E4m3fn, E4m3fnuz, E5m2, E5m2fnuz, E8m0, E8m0Rounding, I2, I4, U2, U4};

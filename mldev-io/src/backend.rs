@@ -1,0 +1,99 @@
+//! The instruction sets that conversions run on.
+
+use core::fmt;
+use core::str::FromStr;
+
+use crate::{Error, Result};
+
+/// A set of conversion routines that this CPU can run. All give the same bits.
+///
+/// With the `std` feature the CPU is asked at run time. Without it, only the instruction sets that
+/// the build enables (`-C target-feature`) are available.
+///
+/// ```
+/// use mldev_io::{Backend, Params};
+///
+/// println!("converting with {}", Backend::best());
+/// let params = Params::CAST.with_backend("scalar".parse()?);
+/// # Ok::<(), mldev_io::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Backend(InstructionSet);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum InstructionSet {
+    Avx512,
+    Avx2,
+    Neon,
+    Scalar,
+}
+
+macro_rules! x86_has {
+    ($($feature:tt),*) => {{
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2", feature = "std"))]
+        let present = $(std::arch::is_x86_feature_detected!($feature))&&*;
+        #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2", feature = "std")))]
+        let present = cfg!(all(target_arch = "x86_64", $(target_feature = $feature),*));
+        present
+    }};
+}
+
+impl InstructionSet {
+    fn is_available(self) -> bool {
+        match self {
+            Self::Avx512 => x86_has!("avx512f", "avx512bw", "avx512dq", "avx512vl"),
+            Self::Avx2 => x86_has!("avx2", "f16c"),
+            Self::Neon => {
+                cfg!(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))
+            }
+            Self::Scalar => true,
+        }
+    }
+}
+
+impl Backend {
+    /// The definition, one element at a time. It runs anywhere.
+    pub const SCALAR: Self = Self(InstructionSet::Scalar);
+
+    /// The fastest available back end, which conversions use unless told otherwise.
+    pub fn best() -> Self {
+        Self::available().next().unwrap_or(Self::SCALAR)
+    }
+
+    /// Every back end that can run here, fastest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        use InstructionSet::{Avx2, Avx512, Neon, Scalar};
+        [Avx512, Avx2, Neon, Scalar].into_iter().filter(|set| set.is_available()).map(Self)
+    }
+
+    /// `avx512`, `avx2`, `neon` or `scalar`. Parsing the name gives the back end, if it is available.
+    pub const fn name(self) -> &'static str {
+        match self.0 {
+            InstructionSet::Avx512 => "avx512",
+            InstructionSet::Avx2 => "avx2",
+            InstructionSet::Neon => "neon",
+            InstructionSet::Scalar => "scalar",
+        }
+    }
+
+    /// The CPU has this set: a `Backend` is made only after the check.
+    pub(crate) const fn instruction_set(self) -> InstructionSet {
+        self.0
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Backend {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::available()
+            .find(|backend| backend.name().eq_ignore_ascii_case(text))
+            .ok_or(Error::UnavailableBackend)
+    }
+}

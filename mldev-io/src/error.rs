@@ -1,0 +1,142 @@
+//! The crate's one error type.
+
+use crate::ElementType;
+
+/// The result of a call that checks its input.
+pub type Result<T, E = Error> = core::result::Result<T, E>;
+
+/// Why a call was refused. A conversion that returns an error has written nothing.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A slice is longer or shorter than the other arguments require.
+    #[error("expected {expected} {what}, found {found}")]
+    #[non_exhaustive]
+    Length {
+        /// What was counted, such as "output elements".
+        what: &'static str,
+        /// The count that the other arguments require.
+        expected: usize,
+        /// The count that was given.
+        found: usize,
+    },
+    /// A byte buffer ends in the middle of an element.
+    #[error("{bytes} bytes are not a whole number of {element} elements")]
+    #[non_exhaustive]
+    PartialElement {
+        /// The buffer's length.
+        bytes: usize,
+        /// The buffer's type.
+        element: ElementType,
+    },
+    /// A scale or multiplier is zero, infinite or NaN.
+    #[error("scale {index} is {found}, expected a finite number other than zero", index = Position(*.index))]
+    #[non_exhaustive]
+    Scale {
+        /// Its place among the tensor's scales, if there are several.
+        index: Option<usize>,
+        /// Its value.
+        found: f32,
+    },
+    /// A zero point is not a code of the integer type, or is not 0 for a float type.
+    #[error("zero point {found} does not suit {element}, expected {}", ZeroPoints(*.element))]
+    #[non_exhaustive]
+    ZeroPoint {
+        /// Its value.
+        found: i128,
+        /// The type of the codes.
+        element: ElementType,
+    },
+    /// The shape has no such axis.
+    #[error("a tensor of rank {rank} has no axis {axis}")]
+    #[non_exhaustive]
+    Axis {
+        /// The axis as it was given.
+        axis: isize,
+        /// The number of dimensions.
+        rank: usize,
+    },
+    /// A block or row has no elements.
+    #[error("the block size is 0, expected at least 1")]
+    EmptyBlock,
+    /// A shape has more elements than `usize` counts.
+    #[error("the shape has more elements than this machine can address")]
+    ShapeOverflow,
+    /// A window reaches past the end of its tensor.
+    #[error("{len} elements from element {start} reach past the end of a tensor of {total}")]
+    #[non_exhaustive]
+    Window {
+        /// The window's first element.
+        start: usize,
+        /// The window's length.
+        len: usize,
+        /// The tensor's length.
+        total: usize,
+    },
+    /// The element type cannot play this part.
+    #[error("found type {found}, expected {expected}")]
+    #[non_exhaustive]
+    ElementType {
+        /// The type that was given.
+        found: ElementType,
+        /// The types that would do.
+        expected: &'static str,
+    },
+    /// The text names no element type.
+    #[error("unknown element type, expected one of {}", TypeNames)]
+    UnknownElementType,
+    /// The text names no back end that this CPU and this build can run.
+    #[error("no such back end on this machine, expected one of {}", BackendNames)]
+    UnavailableBackend,
+}
+
+impl Error {
+    pub(crate) fn check_length(what: &'static str, expected: usize, found: usize) -> Result<()> {
+        if expected == found { Ok(()) } else { Err(Self::Length { what, expected, found }) }
+    }
+}
+
+struct Position(Option<usize>);
+
+impl core::fmt::Display for Position {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        match self.0 {
+            Some(index) => write!(f, "number {index}"),
+            None => f.write_str("factor"),
+        }
+    }
+}
+
+struct ZeroPoints(ElementType);
+
+impl core::fmt::Display for ZeroPoints {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        match self.0.integer_range() {
+            Some((min, max)) => write!(f, "{min} to {max}"),
+            None => f.write_str("0"),
+        }
+    }
+}
+
+struct TypeNames;
+
+impl core::fmt::Display for TypeNames {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write_list(f, ElementType::ALL.iter().map(|element| element.name()))
+    }
+}
+
+struct BackendNames;
+
+impl core::fmt::Display for BackendNames {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write_list(f, crate::Backend::available().map(crate::Backend::name))
+    }
+}
+
+fn write_list(
+    f: &mut core::fmt::Formatter<'_>,
+    names: impl Iterator<Item = &'static str>,
+) -> core::fmt::Result {
+    names.enumerate().try_for_each(|(i, name)| write!(f, "{}{name}", if i == 0 { "" } else { ", " }))
+}

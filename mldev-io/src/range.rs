@@ -1,0 +1,124 @@
+//! A tensor's range, and the scale and zero point that cover it.
+
+use crate::element::Class;
+use crate::engine::{STAGE, widen};
+use crate::scalar::round_to_integer;
+use crate::{ElementType, Error, Groups, Result, Scale};
+
+/// The least and the greatest of some values. NaNs and infinities are left out.
+///
+/// ```
+/// use mldev_io::{ElementType, ValueRange};
+///
+/// let range = ValueRange::of(&[-1.0, 0.5, 4.1, f32::NAN]);
+/// let (scale, zero_point) = range.asymmetric(ElementType::U8);
+/// assert_eq!((scale.get(), zero_point), (5.1 / 255.0, 50));
+/// assert_eq!(range.symmetric(ElementType::I8).get(), 4.1 / 127.0);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ValueRange {
+    min: f32,
+    max: f32,
+}
+
+impl Default for ValueRange {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+impl ValueRange {
+    /// The range of no values.
+    pub const EMPTY: Self = Self { min: f32::INFINITY, max: f32::NEG_INFINITY };
+
+    /// The range of `values`.
+    pub fn of(values: &[f32]) -> Self {
+        values.iter().fold(Self::EMPTY, |range, &value| range.including(value))
+    }
+
+    /// Widens each group's range in `ranges` by a window of a tensor: the raw buffer `src`, of type
+    /// `f64`, `f32`, `f16` or `bf16`, which begins at element `start`.
+    ///
+    /// Begin with [`EMPTY`](Self::EMPTY) ranges, and pass the tensor whole or piece by piece.
+    pub fn of_groups(
+        from: ElementType,
+        src: &[u8],
+        start: usize,
+        groups: Groups,
+        ranges: &mut [Self],
+    ) -> Result<()> {
+        groups.check_window(start, from.count_reals(src)?)?;
+        Error::check_length("ranges", groups.count(), ranges.len())?;
+        let mut stage = [0.0; STAGE];
+        for (i, reals) in src.chunks(STAGE * from.width()).enumerate() {
+            let values = &mut stage[..reals.len() / from.width()];
+            widen(from, reals, values);
+            groups.walk(start + i * STAGE, values.len(), |run| {
+                if run.each_its_own {
+                    for (range, &value) in ranges[run.group..].iter_mut().zip(&values[run.elements]) {
+                        *range = range.including(value);
+                    }
+                } else {
+                    ranges[run.group] = ranges[run.group].union(Self::of(&values[run.elements]));
+                }
+            });
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn including(self, value: f32) -> Self {
+        self.union(if value.is_finite() { Self { min: value, max: value } } else { Self::EMPTY })
+    }
+
+    /// The range that covers both.
+    #[inline(always)]
+    #[must_use]
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            min: if other.min < self.min { other.min } else { self.min },
+            max: if other.max > self.max { other.max } else { self.max },
+        }
+    }
+
+    /// The least value, unless there was none.
+    pub fn min(self) -> Option<f32> {
+        self.min.is_finite().then_some(self.min)
+    }
+
+    /// The greatest value, unless there was none.
+    pub fn max(self) -> Option<f32> {
+        self.max.is_finite().then_some(self.max)
+    }
+
+    /// The scale that takes the greatest magnitude to the type's largest value, for zero point 0.
+    ///
+    /// An unsigned type then clips negative values; see [`asymmetric`](Self::asymmetric). A range
+    /// that is empty or all zero gives scale 1.
+    pub fn symmetric(self, element: ElementType) -> Scale {
+        scale_for(self.max.max(-self.min).max(0.0), element.max_value())
+    }
+
+    /// The scale and zero point that spread the range, widened to hold 0, over all codes of an
+    /// integer type, as ONNX's DynamicQuantizeLinear does.
+    ///
+    /// A float type has no zero point, and gets the [`symmetric`](Self::symmetric) scale.
+    pub fn asymmetric(self, element: ElementType) -> (Scale, i128) {
+        let Some((least, greatest)) = element.integer_range() else { return (self.symmetric(element), 0) };
+        let (min, max, steps) = (self.min.min(0.0), self.max.max(0.0), (greatest - least) as f32);
+        let scale = match max - min {
+            f32::INFINITY => scale_for(max / 2.0 - min / 2.0, steps / 2.0),
+            span => scale_for(span, steps),
+        };
+        let zero_point = match element.class() {
+            Class::Signed if min == max => 0,
+            _ => least + round_to_integer(-min / scale.0, false),
+        };
+        (scale, zero_point.min(greatest))
+    }
+}
+
+/// A subnormal scale would be too coarse to cover its range, and devices flush it to zero.
+fn scale_for(span: f32, steps: f32) -> Scale {
+    if span == 0.0 { Scale::ONE } else { Scale((span / steps).max(f32::MIN_POSITIVE)) }
+}

@@ -1,0 +1,107 @@
+//! The definition of every conversion, one element at a time. The tuned paths must equal it bit for bit.
+
+use crate::{
+    E2m1, E2m3, E3m2, E4m3fn, E4m3fnuz, E5m2, E5m2fnuz, E8m0, E8m0Rounding, Element, ElementType, I2, I4,
+    Params, U2, U4, bf16, f16,
+};
+
+/// A type that stores quantized values. It is public only to seal [`Element`].
+pub trait Code: bytemuck::Pod {
+    fn encode(value: f32, params: &Params) -> Self;
+    fn decode(self, params: &Params) -> f32;
+}
+
+/// Rounds to the nearest integer. NaN gives 0, and the infinities the ends of `i128`.
+#[inline]
+pub(crate) fn round_to_integer(value: f32, ties_away: bool) -> i128 {
+    // From 2^23 on, every `f32` is an integer.
+    if value.abs() >= 8_388_608.0 {
+        return value as i128;
+    }
+    let whole = value as i32;
+    let rest = (value - whole as f32).abs();
+    let outward = (rest > 0.5) | ((rest == 0.5) & (ties_away | (whole & 1 == 1)));
+    i128::from(whole + i32::from(outward) * if value < 0.0 { -1 } else { 1 })
+}
+
+/// Narrows an `f64` on its way to `target`.
+///
+/// A plain cast to a narrower float must round once. Rounding to the odd neighbour here keeps the
+/// fact that bits were lost, so the next rounding goes the way that a single one would.
+#[inline]
+pub(crate) fn narrow_f64(value: f64, target: ElementType, params: &Params) -> f32 {
+    let nearest = value as f32;
+    let is_cast = params.factor == 1.0 && !target.is_integer() && target.bits() < 32;
+    if !is_cast || !nearest.is_finite() || f64::from(nearest) == value {
+        return nearest;
+    }
+    let toward_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
+    f32::from_bits(toward_zero | 1)
+}
+
+macro_rules! integers {
+    ($($code:ty),*) => {$(
+        impl Code for $code {
+            #[inline]
+            fn encode(value: f32, params: &Params) -> Self {
+                params.to_integer(value, Self::MIN..=Self::MAX)
+            }
+
+            #[inline]
+            fn decode(self, params: &Params) -> f32 {
+                params.integer_to_real(self)
+            }
+        }
+    )*};
+}
+
+integers!(i8, u8, i16, u16, i32, u32, i64, u64);
+
+macro_rules! small_integers {
+    ($($code:ty),*) => {$(
+        impl Code for $code {
+            #[inline]
+            fn encode(value: f32, params: &Params) -> Self {
+                let (min, max) = const { Self::TYPE.integer_range().unwrap() };
+                Self::from_bits(params.to_integer(value, min as i8..=max as i8) as u8)
+            }
+
+            #[inline]
+            fn decode(self, params: &Params) -> f32 {
+                params.integer_to_real(self.get())
+            }
+        }
+    )*};
+}
+
+small_integers!(I4, U4, I2, U2);
+
+macro_rules! floats {
+    ($($($code:ty),+ => $narrow:expr, $widen:expr;)*) => {$($(
+        impl Code for $code {
+            #[inline]
+            fn encode(value: f32, params: &Params) -> Self {
+                let narrow: fn(f32, bool) -> Self = $narrow;
+                narrow(params.to_steps(value), params.saturate)
+            }
+
+            #[inline]
+            fn decode(self, params: &Params) -> f32 {
+                let widen: fn(Self) -> f32 = $widen;
+                params.steps_to_real(widen(self))
+            }
+        }
+    )+)*};
+}
+
+floats! {
+    f64 => |steps, _| f64::from(steps), |code| code as f32;
+    f32 => |steps, _| steps, |code| code;
+    // The `const` forms are `half`'s software ones, so the definition rests on no vector instruction.
+    f16 => |steps, _| f16::from_f32_const(steps), f16::to_f32_const;
+    // `half` would quiet signalling NaNs when widening; a shift keeps every bit.
+    bf16 => |steps, _| bf16::from_f32_const(steps), |code| f32::from_bits(u32::from(code.to_bits()) << 16);
+    E8m0 => |steps, saturate| E8m0::round_from(steps, E8m0Rounding::Up, saturate), E8m0::to_f32;
+    E4m3fn, E4m3fnuz, E5m2, E5m2fnuz, E2m3, E3m2, E2m1 =>
+        |steps, saturate| Self::from_bits(Self::FORMAT.encode(steps, saturate)), Self::to_f32;
+}
