@@ -1,0 +1,118 @@
+//! What to change, how much room is left, and what was assumed.
+
+mod compiler;
+mod notes;
+mod steps;
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::model::Inputs;
+use crate::{IOccupancyInfoDataHandler, Model, Occupancy, Resource};
+
+/// What every occupancy figure should be read with.
+pub const CAVEAT: &str = "Occupancy is a ceiling: a small grid or a large scratch allocation keeps a launch below it. \
+    More waves hide more latency, but are not always faster, least of all at the price of spills.";
+
+/// What a piece of advice is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AdviceKind {
+    /// Why the kernel cannot launch.
+    CannotLaunch,
+    /// The descriptor reserves more registers than the kernel uses.
+    Padding,
+    /// The least change that gains waves.
+    Gain,
+    /// A work-group size that holds more waves.
+    WorkgroupSize,
+    /// How much more the kernel can use before it loses waves.
+    Headroom,
+    /// The last wave of each work-group is not full.
+    PartialWave,
+    /// The launch has too few work-groups to reach the figure.
+    SmallGrid,
+    /// Registers were spilled.
+    Spills,
+    /// The kernel uses scratch memory.
+    Scratch,
+    /// Why the compiler's figure differs.
+    Compiler,
+    /// Something is unknown, and a value stands in for it.
+    Assumption,
+}
+
+/// One amount, now and as advised.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The resource. [`Resource::Vgprs`] includes the AGPRs, and [`Resource::Lds`] the dynamic LDS.
+    pub resource: Resource,
+    /// The amount now.
+    pub from: u64,
+    /// The advised amount, or for headroom the most that costs nothing.
+    pub to: u64,
+}
+
+/// One thing to know about a kernel, as a sentence and as numbers.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Advice {
+    /// What it is about.
+    pub kind: AdviceKind,
+    /// A sentence for people. Its wording may change.
+    pub message: String,
+    /// The amounts that it speaks of. A gain needs all of its changes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+    /// The mean waves per SIMD after the changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waves_per_simd: Option<f64>,
+}
+
+impl Advice {
+    fn note(kind: AdviceKind, message: String) -> Self {
+        Self { kind, message, changes: Vec::new(), waves_per_simd: None }
+    }
+
+    fn change(kind: AdviceKind, message: String, changes: Vec<Change>, result: &Occupancy) -> Self {
+        Self { kind, message, changes, waves_per_simd: Some(result.waves_per_simd()) }
+    }
+}
+
+impl fmt::Display for Advice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// Whether the model explains the kernel's figure, so that it can say what a change would bring.
+///
+/// It does not for a recorded row of a GPU older than GCN, or one from a profiler with another formula.
+pub(crate) fn is_modelled(inputs: &Inputs, occupancy: &Occupancy) -> bool {
+    let before_gcn = inputs.model == Model::Rcp && inputs.hardware.generation.gfx_ip().is_none();
+    !before_gcn && inputs.calculate().waves() == occupancy.waves()
+}
+
+pub(crate) fn advise<H: IOccupancyInfoDataHandler + ?Sized>(kernel: &H) -> Vec<Advice> {
+    let (inputs, occupancy) = (Inputs::of(kernel), kernel.occupancy());
+    let mut advice = Vec::new();
+    if let Some(reason) = occupancy.cannot_launch() {
+        advice.push(Advice::note(AdviceKind::CannotLaunch, format!("It cannot launch: {reason}.")));
+    }
+    if is_modelled(&inputs, &occupancy) {
+        advice.extend(steps::padding(&inputs, &occupancy));
+        advice.extend(steps::gain(&inputs, &occupancy));
+        advice.extend(steps::workgroup_size(&inputs, &occupancy));
+        advice.extend(steps::headroom(&inputs, &occupancy));
+    }
+    advice.extend(notes::partial_wave(&inputs));
+    advice.extend(notes::small_grid(kernel, &occupancy));
+    advice.extend(notes::spills(kernel));
+    advice.extend(notes::scratch(kernel));
+    advice.extend(compiler::difference(&inputs, &occupancy, kernel.compiler_waves_per_simd()));
+    advice.extend(notes::assumptions(kernel));
+    advice
+}

@@ -1,0 +1,101 @@
+//! From the names that people and compilers write to a row of the table.
+
+use super::Device;
+use super::table::{TARGETS, UNSUPPORTED};
+use crate::{Error, Result};
+
+/// Words that drivers and shops put around a product's name.
+const BRANDING: [&str; 13] = [
+    "amd", "ati", "radeon", "instinct", "firepro", "tm", "r", "graphics", "series", "gpu", "oam", "rx", "ai",
+];
+
+/// A target ID taken apart, such as `gfx90a:xnack-` or `amdgcn-amd-amdhsa--gfx906:sramecc+`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct TargetId<'a> {
+    pub name: &'a str,
+    pub sramecc: Option<bool>,
+    pub xnack: Option<bool>,
+}
+
+impl<'a> TargetId<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        // Triples differ between compilers, but all end in the processor's name.
+        let text = text.rfind("-gfx").map_or(text, |dash| &text[dash + 1..]).trim();
+        // Code object v3 wrote `gfx906+xnack+sram-ecc`, where later versions write `gfx906:sramecc+:xnack+`.
+        let (name, features) = text.split_at(text.find([':', '+']).unwrap_or(text.len()));
+        let setting = |feature: &str| match features.split(':').find_map(|part| part.strip_prefix(feature)) {
+            Some("+") => Some(true),
+            Some("-") => Some(false),
+            _ => None,
+        };
+        Self { name, sramecc: setting("sramecc"), xnack: setting("xnack") }
+    }
+}
+
+/// A name without case, spacing and branding: `AMD Radeon RX 7900 XTX` gives `7900xtx`.
+fn key(name: &str) -> String {
+    let name = name.to_ascii_lowercase();
+    let key: String =
+        name.split(|c: char| !c.is_alphanumeric()).filter(|word| !BRANDING.contains(word)).collect();
+    // "Pro" only tells two cards apart before "Vega" and "VII".
+    match key.strip_prefix("rx").or(key.strip_prefix("pro").filter(|rest| !rest.starts_with("ve"))) {
+        Some(rest) if rest != "vii" => rest.to_owned(),
+        _ => key,
+    }
+}
+
+/// Every name in the table, with the device that it means.
+fn names() -> impl Iterator<Item = (&'static str, Device)> {
+    TARGETS.iter().flat_map(|target| {
+        let chip = move |name: &&'static str| (*name, Device::of(target));
+        let card = move |&(name, units): &(&'static str, u64)| {
+            (name, Device { product: Some(name), compute_units: Some(units), ..Device::of(target) })
+        };
+        [&target.name].into_iter().chain(target.codenames).map(chip).chain(target.products.iter().map(card))
+    })
+}
+
+pub(super) fn find(text: &str) -> Result<Device> {
+    let id = TargetId::parse(text);
+    let wanted = key(id.name);
+    let known = super::table::target(id.name).map(Device::of);
+    if let Some(device) = known.or_else(|| Some(names().find(|(name, _)| key(name) == wanted)?.1)) {
+        return Ok(Device { sramecc: id.sramecc, xnack: id.xnack, ..device });
+    }
+    if UNSUPPORTED.iter().any(|(name, _)| *name == wanted) {
+        return Err(Error::UnsupportedTarget { name: wanted });
+    }
+    Err(Error::UnknownTarget { name: id.name.chars().take(80).collect(), suggestions: near(&wanted) })
+}
+
+fn near(wanted: &str) -> Vec<String> {
+    if wanted.len() < 2 || wanted.len() > 40 {
+        return Vec::new();
+    }
+    let mut close: Vec<(usize, std::cmp::Reverse<usize>, &str)> = names()
+        .filter_map(|(name, _)| {
+            let key = key(name);
+            let shared = key.bytes().zip(wanted.bytes()).take_while(|(a, b)| a == b).count();
+            let distance = if key.contains(wanted) { 0 } else { strsim::damerau_levenshtein(&key, wanted) };
+            (distance <= wanted.len().div_ceil(4)).then_some((distance, std::cmp::Reverse(shared), name))
+        })
+        .collect();
+    close.sort_unstable();
+    close.dedup();
+    let best = close.first().map_or(0, |first| first.0);
+    close.iter().take_while(|entry| entry.0 == best).take(4).map(|entry| entry.2.to_owned()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_in_the_table_finds_its_own_row() {
+        for (name, device) in names().filter(|(name, _)| *name != "gfx803") {
+            assert_eq!(find(name).unwrap(), device, "{name}");
+            assert_eq!(find(&name.to_uppercase()).unwrap(), device, "{name}");
+            device.hardware().validate().unwrap();
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Devices: the known targets, and those that a user describes.
+
+mod hardware;
+pub(crate) mod lookup;
+pub(crate) mod table;
+
+use std::borrow::Cow;
+
+pub use hardware::{AgprFile, Generation, Hardware, Mode};
+use serde::Serialize;
+
+use crate::{Error, Result};
+
+/// A GPU: a target from gfx600 to gfx1201, a card built on one, or a device that you describe.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+pub struct Device {
+    target: Cow<'static, str>,
+    product: Option<&'static str>,
+    compute_units: Option<u64>,
+    sramecc: Option<bool>,
+    xnack: Option<bool>,
+    hardware: Cow<'static, Hardware>,
+}
+
+impl Device {
+    /// Finds a device by gfx name, target ID, triple, codename or product, whatever the case and spacing.
+    ///
+    /// ```
+    /// # use occupancy::Device;
+    /// assert_eq!(Device::find("rx 7900 xtx")?.target(), "gfx1100");
+    /// assert_eq!(Device::find("AMD Instinct MI300X")?.compute_units(), Some(304));
+    /// assert_eq!(Device::find("amdgcn-amd-amdhsa--gfx90a:xnack-")?.target_id(), "gfx90a:xnack-");
+    /// # Ok::<(), occupancy::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::UnknownTarget`], with near names, or [`Error::UnsupportedTarget`].
+    pub fn find(name: &str) -> Result<Self> {
+        lookup::find(name)
+    }
+
+    /// Describes a device that the tables lack. The readers use it for code whose target is `name`.
+    ///
+    /// # Errors
+    /// [`Error::InvalidDevice`] if a figure is zero or absurdly large.
+    pub fn custom(name: impl Into<String>, hardware: Hardware) -> Result<Self> {
+        hardware.validate()?;
+        Ok(Self::new(Cow::Owned(name.into()), Cow::Owned(hardware)))
+    }
+
+    /// Every known target, oldest first, then the generic ones.
+    pub fn targets() -> impl Iterator<Item = Self> {
+        table::TARGETS.chunk_by(|a, b| a.name == b.name).map(|rows| Self::of(&rows[0]))
+    }
+
+    pub(crate) fn of(target: &'static table::Target) -> Self {
+        Self::new(Cow::Borrowed(target.name), Cow::Borrowed(&target.hardware))
+    }
+
+    fn new(target: Cow<'static, str>, hardware: Cow<'static, Hardware>) -> Self {
+        Self { target, product: None, compute_units: None, sramecc: None, xnack: None, hardware }
+    }
+
+    /// Sets the number of compute units, which only a product's name implies.
+    #[must_use]
+    pub fn with_compute_units(mut self, compute_units: u64) -> Self {
+        self.compute_units = Some(compute_units).filter(|&units| units > 0);
+        self
+    }
+
+    /// Sets whether a trap handler is installed. It costs each wave 16 SGPRs before gfx10.
+    ///
+    /// The default is on for gfx8 and gfx9, as under ROCm. Graphics drivers normally install none.
+    #[must_use]
+    pub fn with_trap_handler(mut self, installed: bool) -> Self {
+        let shared_sgprs = self.hardware.sgpr_file.is_some();
+        self.hardware.to_mut().trap_sgprs = if installed && shared_sgprs { table::TRAP_SGPRS } else { 0 };
+        self
+    }
+
+    /// The gfx name, such as `gfx90a`, or the name of a described device.
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// The gfx name with the features that are fixed, such as `gfx90a:xnack-`.
+    pub fn target_id(&self) -> Cow<'_, str> {
+        let mut id = Cow::Borrowed(self.target());
+        for (feature, setting) in [(":sramecc", self.sramecc), (":xnack", self.xnack)] {
+            if let Some(on) = setting {
+                id.to_mut().extend([feature, if on { "+" } else { "-" }]);
+            }
+        }
+        id
+    }
+
+    /// The product, if the device was found by a product's name.
+    pub fn product(&self) -> Option<&str> {
+        self.product
+    }
+
+    /// The codenames and products that [`find`](Self::find) knows for this target.
+    pub fn aliases(&self) -> impl Iterator<Item = &str> {
+        let rows = table::TARGETS.iter().filter(|row| row.name == self.target);
+        rows.flat_map(|row| row.codenames.iter().copied().chain(row.products.iter().map(|product| product.0)))
+    }
+
+    /// The number of compute units (not WGPs), if it is known.
+    pub fn compute_units(&self) -> Option<u64> {
+        self.compute_units
+    }
+
+    /// The resources of one compute unit.
+    pub fn hardware(&self) -> &Hardware {
+        &self.hardware
+    }
+
+    /// Whether this device runs code built for `code`: the same target or a generic one that covers it,
+    /// with no feature set the other way.
+    pub fn runs(&self, code: &Device) -> bool {
+        let agree = |a: Option<bool>, b: Option<bool>| a.is_none() || b.is_none() || a == b;
+        (self.target == code.target || code.members().contains(&self.target()))
+            && agree(self.xnack, code.xnack)
+            && agree(self.sramecc, code.sramecc)
+    }
+
+    /// The chips that a generic target stands for. Empty for any other.
+    pub(crate) fn members(&self) -> &'static [&'static str] {
+        let row = self.target.ends_with("generic").then(|| table::target(&self.target)).flatten();
+        row.map_or(&[], |row| row.members)
+    }
+
+    /// This device, keeping the features that `code` was built with.
+    pub(crate) fn running(&self, code: &Device) -> Self {
+        Self { xnack: code.xnack.or(self.xnack), sramecc: code.sramecc.or(self.sramecc), ..self.clone() }
+    }
+
+    /// The wave slots that LLVM assumes. It cannot tell Polaris from Fiji.
+    pub(crate) fn compiler_wave_slots(&self) -> u64 {
+        let row = (self.target == "gfx803").then(|| table::target(&self.target)).flatten();
+        row.map_or(self.hardware.wave_slots, |row| row.hardware.wave_slots)
+    }
+}
+
+impl std::str::FromStr for Device {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::find(name)
+    }
+}

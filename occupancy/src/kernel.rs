@@ -1,0 +1,227 @@
+//! The plain kernel that the readers return.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+
+use crate::model::{Inputs, llvm};
+use crate::{Device, IOccupancyInfoDataHandler, Mode, Model, Summary};
+
+/// The work-group size that is assumed when nothing is known: OpenCL's default maximum, and a common launch.
+const USUAL_WORKGROUP_SIZE: u64 = 256;
+
+/// A kernel's resources and launch. Its results are the methods of [`IOccupancyInfoDataHandler`].
+///
+/// It serializes as its [`Summary`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The name as it is stored.
+    pub name: Arc<str>,
+    /// The demangled name, if the name is mangled.
+    pub demangled: Option<Arc<str>>,
+    /// Where the kernel came from, such as a file's name. The readers leave it to their caller.
+    pub source: Option<Arc<str>>,
+    /// The device that it runs on.
+    pub device: Device,
+    /// The formula to use.
+    pub model: Model,
+    /// The work-items in a wave.
+    pub wave_size: u64,
+    /// CU or WGP mode.
+    pub mode: Mode,
+    /// The launch's work-group size. Without one, the largest compiled size is assumed, or else 256.
+    pub workgroup_size: Option<u64>,
+    /// The work-group sizes that it was compiled for. A required size is a range of one.
+    pub compiled_workgroup_sizes: Option<RangeInclusive<u64>>,
+    /// The work-items in the whole launch.
+    pub global_work_size: Option<u64>,
+    /// VGPRs, without the AGPRs. Metadata has only the two together, so the readers' value can be too high:
+    /// by up to 3 from gfx90a on, and by up to the AGPR count on gfx908.
+    pub vgprs: u64,
+    /// AGPRs.
+    pub agprs: u64,
+    /// SGPRs as the compiler counts them: with VCC and the other extras, without the trap handler's.
+    pub sgprs: u64,
+    /// The VGPRs, AGPRs included, in the kernel descriptor. Clear it when you change the counts.
+    pub allocated_vgprs: Option<u64>,
+    /// The SGPRs in the kernel descriptor, before gfx10. Clear it when you change the count.
+    pub allocated_sgprs: Option<u64>,
+    /// Bytes of static LDS.
+    pub lds_bytes: u64,
+    /// Bytes of LDS that the launch adds, or `None` if that is unknown.
+    pub dynamic_lds_bytes: Option<u64>,
+    /// Further bytes of LDS for each work-item, where LDS grows with the work-group.
+    pub lds_per_work_item: u64,
+    /// Whether its arguments show that it takes LDS at launch. `false` proves nothing.
+    pub takes_dynamic_lds: bool,
+    /// Bytes of scratch memory for each work-item.
+    pub scratch_bytes: Option<u64>,
+    /// Whether the stack grows at run time.
+    pub uses_dynamic_stack: bool,
+    /// VGPRs that the compiler spilled.
+    pub spilled_vgprs: Option<u64>,
+    /// SGPRs that the compiler spilled.
+    pub spilled_sgprs: Option<u64>,
+    /// The `Occupancy` figure that its compiler printed. Without one, LLVM 22's is calculated.
+    pub compiler_waves_per_simd: Option<u64>,
+}
+
+impl Kernel {
+    /// A kernel that uses nothing yet, in the compiler's default wave size and mode for the device.
+    pub fn new(name: impl Into<Arc<str>>, device: Device) -> Self {
+        Self {
+            name: name.into(),
+            demangled: None,
+            source: None,
+            model: Model::Hardware,
+            wave_size: device.hardware().wave_size,
+            mode: device.hardware().default_mode(),
+            device,
+            workgroup_size: None,
+            compiled_workgroup_sizes: None,
+            global_work_size: None,
+            vgprs: 0,
+            agprs: 0,
+            sgprs: 0,
+            allocated_vgprs: None,
+            allocated_sgprs: None,
+            lds_bytes: 0,
+            dynamic_lds_bytes: Some(0),
+            lds_per_work_item: 0,
+            takes_dynamic_lds: false,
+            scratch_bytes: None,
+            uses_dynamic_stack: false,
+            spilled_vgprs: None,
+            spilled_sgprs: None,
+            compiler_waves_per_simd: None,
+        }
+    }
+
+    /// The work-group size that the kernel must be launched with, if it has one.
+    pub fn required_workgroup_size(&self) -> Option<u64> {
+        self.compiled_workgroup_sizes.as_ref().filter(|sizes| sizes.start() == sizes.end()).map(|s| *s.end())
+    }
+
+    /// The same code on a particular device, such as a card or one member of a generic target.
+    ///
+    /// `None` if the device does not run this code.
+    pub fn on(&self, device: &Device) -> Option<Self> {
+        device.runs(&self.device).then(|| Self {
+            // The compiler's figure stays that of the target which it compiled for.
+            compiler_waves_per_simd: IOccupancyInfoDataHandler::compiler_waves_per_simd(self),
+            device: device.running(&self.device),
+            ..self.clone()
+        })
+    }
+}
+
+impl IOccupancyInfoDataHandler for Kernel {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn kernel_name(&self) -> &str {
+        &self.name
+    }
+
+    fn workgroup_size(&self) -> u64 {
+        let largest = self.compiled_workgroup_sizes.as_ref().map(|sizes| *sizes.end());
+        self.workgroup_size.or(largest).unwrap_or(USUAL_WORKGROUP_SIZE)
+    }
+
+    fn used_vgprs(&self) -> u64 {
+        self.vgprs
+    }
+
+    fn used_sgprs(&self) -> u64 {
+        self.sgprs
+    }
+
+    fn used_lds(&self) -> u64 {
+        self.lds_bytes
+    }
+
+    fn model(&self) -> Model {
+        self.model
+    }
+
+    fn used_agprs(&self) -> u64 {
+        self.agprs
+    }
+
+    fn dynamic_lds(&self) -> Option<u64> {
+        self.dynamic_lds_bytes
+    }
+
+    fn lds_per_work_item(&self) -> u64 {
+        self.lds_per_work_item
+    }
+
+    fn takes_dynamic_lds(&self) -> bool {
+        self.takes_dynamic_lds
+    }
+
+    fn wavefront_size(&self) -> u64 {
+        self.wave_size
+    }
+
+    fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    fn workgroup_size_is_assumed(&self) -> bool {
+        self.workgroup_size.or(self.required_workgroup_size()).is_none()
+    }
+
+    fn compiled_workgroup_sizes(&self) -> Option<RangeInclusive<u64>> {
+        self.compiled_workgroup_sizes.clone()
+    }
+
+    fn allocated_vgprs(&self) -> Option<u64> {
+        self.allocated_vgprs
+    }
+
+    fn allocated_sgprs(&self) -> Option<u64> {
+        self.allocated_sgprs
+    }
+
+    fn scratch_bytes(&self) -> Option<u64> {
+        self.scratch_bytes
+    }
+
+    fn uses_dynamic_stack(&self) -> bool {
+        self.uses_dynamic_stack
+    }
+
+    fn spilled_vgprs(&self) -> Option<u64> {
+        self.spilled_vgprs
+    }
+
+    fn spilled_sgprs(&self) -> Option<u64> {
+        self.spilled_sgprs
+    }
+
+    fn display_name(&self) -> &str {
+        self.demangled.as_ref().unwrap_or(&self.name)
+    }
+
+    fn source(&self) -> Option<&str> {
+        self.source.as_deref()
+    }
+
+    fn global_work_size(&self) -> Option<u64> {
+        self.global_work_size
+    }
+
+    fn compiler_waves_per_simd(&self) -> Option<u64> {
+        self.compiler_waves_per_simd.or_else(|| Some(llvm::printed(&Inputs::of(self))))
+    }
+}
+
+impl Serialize for Kernel {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Summary::of(self).serialize(serializer)
+    }
+}

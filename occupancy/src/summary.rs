@@ -1,0 +1,113 @@
+//! A kernel's inputs and results in one flat record.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+
+use crate::model::Inputs;
+use crate::{Advice, IOccupancyInfoDataHandler, Mode, Model, Resource};
+
+/// Everything that is known of one kernel, ready to serialize: a row of the command's JSON report.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary<'a> {
+    /// The name as it is stored.
+    pub name: &'a str,
+    /// The name to show.
+    pub demangled: &'a str,
+    /// Where the kernel came from.
+    pub source: Option<&'a str>,
+    /// The gfx name.
+    pub target: &'a str,
+    /// The gfx name with the features that are fixed.
+    pub target_id: Cow<'a, str>,
+    /// The formula that was used.
+    pub model: Model,
+    /// The work-items in a wave.
+    pub wave_size: u64,
+    /// The unit that `groups` refers to.
+    pub mode: Mode,
+    /// The work-items in a work-group.
+    pub workgroup_size: u64,
+    /// Whether that size stands in for an unknown launch.
+    pub workgroup_size_assumed: bool,
+    /// VGPRs as the compiler's metadata states them, which is with the AGPRs.
+    pub vgprs: u64,
+    /// AGPRs.
+    pub agprs: u64,
+    /// SGPRs, without the trap handler's.
+    pub sgprs: u64,
+    /// The VGPRs in the kernel descriptor.
+    pub allocated_vgprs: Option<u64>,
+    /// The SGPRs in the kernel descriptor.
+    pub allocated_sgprs: Option<u64>,
+    /// Bytes of static LDS.
+    pub lds_bytes: u64,
+    /// Bytes of LDS that the launch adds. `None` is unknown, and was taken as 0.
+    pub dynamic_lds_bytes: Option<u64>,
+    /// Bytes of scratch memory for each work-item.
+    pub scratch_bytes: Option<u64>,
+    /// VGPRs that the compiler spilled.
+    pub spilled_vgprs: Option<u64>,
+    /// SGPRs that the compiler spilled.
+    pub spilled_sgprs: Option<u64>,
+    /// Resident work-groups on one unit. 0 means that the kernel cannot launch.
+    pub groups: u64,
+    /// The mean waves on a SIMD.
+    pub waves_per_simd: f64,
+    /// The wave slots of a SIMD.
+    pub max_waves_per_simd: f64,
+    /// The share of the wave slots that is filled.
+    pub occupancy_percent: f64,
+    /// Every resource that holds the kernel at its figure.
+    pub limiters: Vec<Resource>,
+    /// Why the kernel cannot launch, if it cannot.
+    pub cannot_launch: Option<String>,
+    /// The compiler's `Occupancy` figure.
+    pub compiler_waves_per_simd: Option<u64>,
+    /// What to change, and what was assumed.
+    pub advice: Vec<Advice>,
+}
+
+impl<'a> Summary<'a> {
+    /// Calculates a kernel's results and advice.
+    pub fn of<H: IOccupancyInfoDataHandler + ?Sized>(kernel: &'a H) -> Self {
+        Self { advice: kernel.advice(), ..Self::without_advice(kernel) }
+    }
+
+    /// Calculates a kernel's results alone, which is many times quicker.
+    pub fn without_advice<H: IOccupancyInfoDataHandler + ?Sized>(kernel: &'a H) -> Self {
+        let (inputs, occupancy) = (Inputs::of(kernel), kernel.occupancy());
+        let launch_lds_is_known = kernel.dynamic_lds().is_some() || inputs.lds_per_item > 0;
+        Self {
+            name: kernel.kernel_name(),
+            demangled: kernel.display_name(),
+            source: kernel.source(),
+            target: kernel.target(),
+            target_id: kernel.device().target_id(),
+            model: inputs.model,
+            wave_size: inputs.wave_size,
+            mode: occupancy.mode(),
+            workgroup_size: inputs.size,
+            workgroup_size_assumed: inputs.size_is_assumed,
+            vgprs: inputs.total_vgprs,
+            agprs: inputs.agprs,
+            sgprs: inputs.sgprs,
+            allocated_vgprs: kernel.allocated_vgprs(),
+            allocated_sgprs: kernel.allocated_sgprs(),
+            lds_bytes: inputs.static_lds,
+            dynamic_lds_bytes: launch_lds_is_known.then(|| inputs.launch_lds()),
+            scratch_bytes: kernel.scratch_bytes(),
+            spilled_vgprs: kernel.spilled_vgprs(),
+            spilled_sgprs: kernel.spilled_sgprs(),
+            groups: occupancy.groups(),
+            waves_per_simd: occupancy.waves_per_simd(),
+            max_waves_per_simd: occupancy.max_waves_per_simd(),
+            occupancy_percent: occupancy.percent(),
+            limiters: occupancy.limiters(),
+            cannot_launch: occupancy.cannot_launch(),
+            compiler_waves_per_simd: kernel.compiler_waves_per_simd(),
+            advice: Vec::new(),
+        }
+    }
+}
