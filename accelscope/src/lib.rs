@@ -2,6 +2,7 @@
 //! `dla-etbl` instead.
 #![allow(dead_code)]
 
+mod dla;
 mod input;
 mod kind;
 mod output;

@@ -29,7 +29,8 @@ pub struct Args {
 
     // hip
 
-    // dla
+    #[command(flatten)]
+    pub dla: crate::dla::Options,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
@@ -41,6 +42,6 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
         Kind::Hip => bail!("cannot report on {}", Kind::Hip.describe()),
 
-        Kind::Dla => bail!("cannot report on {}", Kind::Dla.describe()),
+        Kind::Dla => crate::dla::report(&input, args),
     }
 }
