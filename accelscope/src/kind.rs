@@ -23,9 +23,7 @@ const RECOGNIZERS: &[(Kind, Recognizer)] = &[
     // (Kind::OpenCl, crate::opencl::recognize),
 
     // (Kind::Hip, crate::hip::recognize),
-
     (Kind::Dla, crate::dla::recognize),
-
     // (Kind::Occupancy, crate::occupancy::recognize),
 ];
 

@@ -2,7 +2,10 @@
 //! `dla-etbl` instead.
 #![allow(dead_code)]
 
+mod diff;
 mod dla;
+mod export;
+mod html;
 mod input;
 mod kind;
 mod output;
@@ -10,6 +13,7 @@ mod progress;
 mod report;
 mod table;
 mod text;
+mod timeline;
 
 use std::io;
 use std::process::ExitCode;
@@ -36,7 +40,11 @@ enum Verb {
     /// Say where the time went and what to fix
     Report(report::Args),
 
-    // export, diff
+    /// Write a trace or profile for Perfetto, as .atp or as CSV
+    Export(export::Args),
+
+    /// Compare two runs, profiles or builds, and fail on a regression
+    Diff(diff::Args),
 
     // occupancy
 
@@ -54,7 +62,8 @@ impl Verb {
             // record
             Self::Report(args) => report::run(&args),
 
-            // export, diff
+            Self::Export(args) => export::run(&args),
+            Self::Diff(args) => diff::run(&args),
 
             // occupancy
 

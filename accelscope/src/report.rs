@@ -28,7 +28,6 @@ pub struct Args {
     // occupancy
 
     // hip
-
     #[command(flatten)]
     pub dla: crate::dla::Options,
 }

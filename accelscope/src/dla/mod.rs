@@ -1,13 +1,13 @@
 //! Reports on DLA profiles, logs and loadables.
 
 mod open;
-mod rows;
+pub mod rows;
 mod terminal;
 mod verdict;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 pub use self::open::{Options, load, recognize};
 pub use self::verdict::verdict;
@@ -26,7 +26,7 @@ pub fn report(input: &Input, args: &report::Args) -> Result<ExitCode> {
         Format::Table => Ok(terminal::write(out, &profile, &summary, loadable.as_ref())?),
         Format::Json => rows::json(out, &profile, &summary, loadable.as_ref()),
         Format::Csv => rows::csv(out, &profile),
-        Format::Html => bail!("cannot show a DLA profile as HTML"),
+        Format::Html => crate::html::dla::write(out, input.name(), &profile, &summary),
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,0 +1,169 @@
+//! The rule that tells a change in time from noise. `docs/diff.md` states it for users.
+
+use serde::Serialize;
+
+use super::summary::Timed;
+
+/// The least change that counts, however short the run.
+const LEAST_FLOOR_NS: u64 = 10_000;
+/// The least change that counts, as a part of the old run's time.
+const FLOOR_SHARE: f64 = 0.01;
+/// With fewer calls than this, one stalled call can be the typical one.
+const FEW_CALLS: u64 = 5;
+/// How many times higher the floor then is.
+const FEW_CALLS_FACTOR: u64 = 5;
+/// The least change of a single call that counts. Device timers are about this coarse.
+const CALL_FLOOR_NS: u64 = 1_000;
+
+/// Which call stands for all those of one kernel and launch shape.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Typical {
+    /// The fastest, for a device or a CI machine that is shared with other work
+    Min,
+    /// The middle one, which a few stalls do not move
+    #[default]
+    Median,
+    /// The mean, to count rare slow calls too
+    Mean,
+}
+
+/// What one thing cost in one run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Cost {
+    pub calls: u64,
+    pub total_ns: u64,
+    /// What the total would be if every call took the typical time.
+    pub steady_ns: u64,
+    pub bytes: Option<u64>,
+}
+
+impl Cost {
+    /// `None` if it has no times.
+    pub fn of(timed: &Timed, typical: Typical) -> Option<Self> {
+        let steady = |timed: &Timed| {
+            let call_ns = match typical {
+                Typical::Min => timed.min_ns,
+                // A median below the minimum is no median.
+                Typical::Median => timed.median_ns.max(timed.min_ns),
+                Typical::Mean => None,
+            };
+            call_ns.map_or(timed.total_ns.unwrap_or(0), |call_ns| call_ns.saturating_mul(timed.calls))
+        };
+        let sum = |of: &dyn Fn(&Timed) -> u64| timed.shapes.iter().map(of).fold(0, u64::saturating_add);
+        // Shapes differ in size, so each has its own typical call, as long as they account for the whole.
+        let by_shape = Some(sum(&|shape| shape.total_ns.unwrap_or(0))) == timed.total_ns;
+        let steady_ns = if by_shape { sum(&steady) } else { steady(timed) };
+        Some(Self { calls: timed.calls, total_ns: timed.total_ns?, steady_ns, bytes: timed.bytes })
+    }
+
+    pub fn once(ns: u64) -> Self {
+        Self { calls: 1, total_ns: ns, steady_ns: ns, bytes: None }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            calls: self.calls.saturating_add(other.calls),
+            total_ns: self.total_ns.saturating_add(other.total_ns),
+            steady_ns: self.steady_ns.saturating_add(other.steady_ns),
+            bytes: self.bytes.into_iter().chain(other.bytes).reduce(u64::saturating_add),
+        }
+    }
+
+    pub fn typical_ns(self) -> u64 {
+        self.steady_ns / self.calls.max(1)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Change {
+    Worse,
+    Appeared,
+    Better,
+    Vanished,
+    /// The total moved, and the typical call does not bear it out.
+    Noise,
+    Unchanged,
+}
+
+/// Why one side's total is the higher.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Calls,
+    Speed,
+    CallsAndSpeed,
+    Bytes,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rule {
+    percent: f64,
+    floor_ns: u64,
+    few_calls_floor_ns: u64,
+    call_floor_ns: u64,
+}
+
+impl Rule {
+    /// A floor of the user's replaces all of ours.
+    pub fn new(percent: f64, floor_ns: Option<u64>, old_total_ns: u64) -> Self {
+        if let Some(floor_ns) = floor_ns {
+            return Self { percent, floor_ns, few_calls_floor_ns: floor_ns, call_floor_ns: 0 };
+        }
+        let share_ns = (old_total_ns as f64 * FLOOR_SHARE) as u64;
+        Self {
+            percent,
+            floor_ns: share_ns.max(LEAST_FLOOR_NS),
+            few_calls_floor_ns: (share_ns * FEW_CALLS_FACTOR).max(LEAST_FLOOR_NS),
+            call_floor_ns: CALL_FLOOR_NS,
+        }
+    }
+
+    /// For layers, which run once and by a fixed schedule.
+    pub fn trusting_single_calls(self) -> Self {
+        Self { few_calls_floor_ns: self.floor_ns, ..self }
+    }
+
+    pub fn floor_ns(self) -> u64 {
+        self.floor_ns
+    }
+
+    pub fn judge(self, old: Cost, new: Cost) -> (Change, Option<Cause>) {
+        let (low, high, change) =
+            if new.total_ns >= old.total_ns { (old, new, Change::Worse) } else { (new, old, Change::Better) };
+        if !self.grew(low.total_ns, high.total_ns) || high.total_ns - low.total_ns <= self.floor_ns {
+            return (Change::Unchanged, None);
+        }
+        self.cause(low, high).map_or((Change::Noise, None), |cause| (change, Some(cause)))
+    }
+
+    /// For a sum of unlike things, whose count of calls and bytes says nothing about its time.
+    pub fn judge_sum(self, old: Cost, new: Cost) -> Change {
+        let calls = old.calls.min(new.calls);
+        self.judge(Cost { calls, bytes: None, ..old }, Cost { calls, bytes: None, ..new }).0
+    }
+
+    fn cause(self, low: Cost, high: Cost) -> Option<Cause> {
+        let floor_ns = if high.calls < FEW_CALLS { self.few_calls_floor_ns } else { self.floor_ns };
+        let call_grew = high.typical_ns() > low.typical_ns().saturating_add(self.call_floor_ns);
+        let steady_grew = self.grew(low.steady_ns, high.steady_ns)
+            && high.steady_ns - low.steady_ns > floor_ns
+            && call_grew;
+        let slower = steady_grew && self.grew(low.typical_ns(), high.typical_ns());
+        let more_bytes = low.bytes.zip(high.bytes).is_some_and(|(low, high)| self.grew(low, high));
+        // Counts have no noise, so a rise in them needs no bearing out.
+        match (self.grew(low.calls, high.calls), slower) {
+            (true, false) => Some(Cause::Calls),
+            (true, true) => Some(Cause::CallsAndSpeed),
+            (false, _) if more_bytes => Some(Cause::Bytes),
+            (false, true) => Some(Cause::Speed),
+            (false, false) if high.calls > low.calls => steady_grew.then_some(Cause::CallsAndSpeed),
+            (false, false) => steady_grew.then_some(Cause::Speed),
+        }
+    }
+
+    fn grew(self, from: u64, to: u64) -> bool {
+        to > from && (to - from) as f64 * 100.0 > from as f64 * self.percent
+    }
+}

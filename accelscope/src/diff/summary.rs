@@ -1,0 +1,165 @@
+//! One side of a comparison. A live input is reported as JSON first, so it takes the same path as a saved report.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytes;
+use serde::Deserialize;
+
+use crate::input::Input;
+use crate::kind::Kind;
+use crate::{output, text};
+
+/// The largest saved report.
+const MAX_REPORT_BYTES: u64 = 2 << 30;
+
+#[derive(Debug)]
+pub struct Side {
+    pub name: String,
+    pub kind: Kind,
+    pub complete: bool,
+    pub summary: Summary,
+}
+
+#[derive(Debug, Deserialize)]
+struct Header {
+    schema: u32,
+    kind: String,
+    complete: Option<bool>,
+}
+
+#[derive(Debug)]
+pub enum Summary {
+    Run(Run),
+    Dla(Dla),
+    Build(Build),
+}
+
+/// An OpenCL run or a rocprofv3 kernel trace.
+#[derive(Debug, Deserialize)]
+pub struct Run {
+    pub kernels: Vec<Timed>,
+    #[serde(default)]
+    pub transfers: Vec<Timed>,
+    #[serde(default)]
+    pub api: Vec<Timed>,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Timed {
+    #[serde(alias = "command", default)]
+    pub name: String,
+    pub device: Option<String>,
+    pub calls: u64,
+    pub total_ns: Option<u64>,
+    pub min_ns: Option<u64>,
+    pub median_ns: Option<u64>,
+    pub bytes: Option<u64>,
+    #[serde(default)]
+    pub shapes: Vec<Timed>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub count: u64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Dla {
+    pub span_ns: Option<u64>,
+    pub layers: Vec<Layer>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Layer {
+    pub name: String,
+    pub duration_ns: Option<u64>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Build {
+    pub kernels: Vec<Compiled>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Compiled {
+    pub name: String,
+    pub demangled: Option<String>,
+    pub target: String,
+    /// The target with its features, as in `gfx90a:xnack-`.
+    pub target_id: Option<String>,
+    pub occupancy_percent: f64,
+    pub workgroup_size: Option<u64>,
+    pub vgprs: Option<u64>,
+    pub agprs: Option<u64>,
+    pub sgprs: Option<u64>,
+    pub lds_bytes: Option<u64>,
+    pub dynamic_lds_bytes: Option<u64>,
+    pub scratch_bytes: Option<u64>,
+    #[serde(default)]
+    pub limiters: Vec<String>,
+}
+
+impl Side {
+    pub fn open(path: &Path) -> Result<Self> {
+        let input = Input::open(path)?;
+        let json = if is_saved(&input) { saved(&input)? } else { live(&input)? };
+        Self::parse(input.name(), &json).with_context(|| format!("{} is no report to compare", input.name()))
+    }
+
+    fn parse(name: &str, json: &[u8]) -> Result<Self> {
+        let header: Header = serde_json::from_slice(json)?;
+        ensure!(
+            header.schema == output::SCHEMA,
+            "its schema is {}, and this accelscope reads {}",
+            header.schema,
+            output::SCHEMA
+        );
+        let (kind, summary) = match header.kind.as_str() {
+            "opencl" => (Kind::OpenCl, Summary::Run(serde_json::from_slice(json)?)),
+            "hip" => (Kind::Hip, Summary::Run(serde_json::from_slice(json)?)),
+            "dla" => (Kind::Dla, Summary::Dla(serde_json::from_slice(json)?)),
+            "occupancy" => (Kind::Occupancy, Summary::Build(serde_json::from_slice(json)?)),
+            other => {
+                bail!("its kind is `{}`; expected opencl, hip, dla or occupancy", text::shorten(other, 40))
+            }
+        };
+        Ok(Self { name: name.to_owned(), kind, complete: header.complete.unwrap_or(true), summary })
+    }
+}
+
+fn is_saved(input: &Input) -> bool {
+    let head = String::from_utf8_lossy(input.text_head());
+    // A tool that sorts keys puts `schema` far down, so any object that nothing else reads is tried too.
+    head.trim_start().starts_with('{') && (head.contains("\"schema\"") || Kind::of(input).is_err())
+}
+
+fn saved(input: &Input) -> Result<Vec<u8>> {
+    ensure!(
+        input.size() <= MAX_REPORT_BYTES,
+        "{} has {}, and the limit for a saved report is {}",
+        input.name(),
+        text::bytes(input.size()),
+        text::bytes(MAX_REPORT_BYTES)
+    );
+    let mut json = Vec::new();
+    let read = input.file().and_then(|file| DecodeReaderBytes::new(file).read_to_end(&mut json));
+    read.with_context(|| format!("cannot read {}", input.name()))?;
+    Ok(json)
+}
+
+fn live(input: &Input) -> Result<Vec<u8>> {
+    let mut json = Vec::new();
+    match Kind::of(input)? {
+        Kind::Dla => {
+            let profile = crate::dla::load(input, &Default::default())?;
+            crate::dla::rows::json(&mut json, &profile, &profile.summary(), None)?;
+        }
+        kind => bail!("cannot compare {}", kind.describe()),
+    }
+    Ok(json)
+}

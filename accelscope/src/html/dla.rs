@@ -1,0 +1,144 @@
+//! The page of a DLA profile.
+
+use std::cmp::Reverse;
+use std::io::Write;
+
+use anyhow::Result;
+use dla_etbl::{IDlaLayerDataHandler, Layer, Profile, Summary};
+
+use super::table::{Cell, Table};
+use super::{Figure, Finding, Page, Place, sentence, shown, title};
+use crate::table::Column::{Number, Text};
+use crate::text::{self, counted, duration, percent};
+use crate::timeline::{self, Grouping};
+
+/// How many of the longest gaps the finding about idle time leads to.
+const GAPS_LISTED: usize = 5;
+
+pub fn write(out: &mut dyn Write, file: &str, profile: &Profile, summary: &Summary) -> Result<()> {
+    let end_to_end = timeline::dla::is_end_to_end(profile).then_some(timeline::dla::END_TO_END);
+    let notes = profile.notes.iter().map(|note| note.message.as_str());
+    let page = Page {
+        title: title(file),
+        subtitle: profile.source.to_string(),
+        verdict: crate::dla::verdict(profile, summary)
+            .iter()
+            .map(|words| text::terminal(words).into_owned())
+            .collect(),
+        caveats: notes.chain(end_to_end).map(sentence).collect(),
+        figures: figures(profile, summary),
+        findings: gaps(profile, summary).into_iter().collect(),
+        tables: vec![layers(profile, summary), engines(summary), unfinished(profile), fallbacks(profile)],
+        ..Page::default()
+    };
+    let mut timeline = page.timeline();
+    timeline::dla::feed(profile, Grouping::Queue, &mut timeline)?;
+    page.write(timeline, u64::MAX, out)
+}
+
+fn whole_ns(summary: &Summary) -> Option<u64> {
+    summary.busy_ns.or(summary.total_ns)
+}
+
+fn figures(profile: &Profile, summary: &Summary) -> Vec<Figure> {
+    let layers = counted(profile.layers.len() as u64, "layer");
+    let of_span = |label, ns: Option<u64>, note: &str| {
+        Some(Figure::new(
+            label,
+            duration(ns?),
+            format!("{} of the span{note}", percent(ns?, summary.span_ns?)),
+        ))
+    };
+    let slowest = summary.slowest.first().map(|&at| &profile.layers[at]);
+    let figures = [
+        summary.span_ns.map(|ns| Figure::new("Span", duration(ns), &layers)),
+        summary
+            .total_ns
+            .filter(|_| summary.span_ns.is_none())
+            .map(|ns| Figure::new("Total", duration(ns), &layers)),
+        of_span("Busy", summary.busy_ns, ""),
+        of_span("Idle", summary.idle_ns, &format!(", in {}", counted(summary.gaps.len() as u64, "gap"))),
+        of_span("Overlap", summary.overlap_ns.filter(|&ns| ns > 0), ""),
+        slowest.and_then(|layer| Some(Figure::new("Slowest", duration(layer.duration_ns?), &layer.name))),
+    ];
+    figures.into_iter().flatten().collect()
+}
+
+/// Idle time, where it is at least a twentieth of the span.
+fn gaps(profile: &Profile, summary: &Summary) -> Option<Finding> {
+    let idle_ns = summary.idle_ns.filter(|&ns| ns > 0 && Some(ns.saturating_mul(20)) >= summary.span_ns)?;
+    let mut gaps: Vec<_> = summary.gaps.iter().collect();
+    gaps.sort_by_key(|gap| Reverse(gap.duration_ns));
+    let place = |layer: &Layer| Some(Place { start_ns: layer.start_ns?, name: shown(&layer.name) });
+    Some(Finding {
+        severity: "advice",
+        rule: "idle".to_owned(),
+        message: format!(
+            "Nothing ran for {} of the span, in {}. The longest is {}.",
+            percent(idle_ns, summary.span_ns?),
+            counted(gaps.len() as u64, "gap"),
+            duration(gaps.first()?.duration_ns)
+        ),
+        advice: "These layers come after the longest gaps.".to_owned(),
+        stake_ns: Some(idle_ns),
+        places: gaps.iter().take(GAPS_LISTED).filter_map(|gap| place(&profile.layers[gap.before])).collect(),
+    })
+}
+
+fn layers(profile: &Profile, summary: &Summary) -> Table {
+    let untimed = (0..profile.layers.len()).filter(|&at| profile.layers[at].duration_ns.is_none());
+    let rows = summary.slowest.iter().copied().chain(untimed).map(|at| {
+        let layer = &profile.layers[at];
+        let details = layer.details.iter().map(|(key, value)| format!("{key} {value}")).collect::<Vec<_>>();
+        vec![
+            Cell::count(at as u64),
+            Cell::slices(&layer.name),
+            Cell::text(layer.engine),
+            Cell::time(layer.duration_ns),
+            Cell::share(layer.duration_ns, whole_ns(summary)),
+            Cell::time(
+                layer.start_ns.zip(summary.start_ns).map(|(start, first)| start.saturating_sub(first)),
+            ),
+            Cell::count(Some(layer.source_layers().len() as u64).filter(|&fused| fused > 1)),
+            Cell::text((!details.is_empty()).then(|| details.join(", "))),
+        ]
+    });
+    let columns = [
+        Number("#"),
+        Text("Layer"),
+        Text("Engine"),
+        Number("Time"),
+        Number("Share"),
+        Number("Start"),
+        Number("Fused"),
+        Text("Details"),
+    ];
+    Table::new("Layers", if summary.slowest.is_empty() { "" } else { "Slowest first." }, &columns, rows)
+}
+
+fn engines(summary: &Summary) -> Table {
+    let rows = summary.engines.iter().map(|time| {
+        let share = Cell::share(time.total_ns, whole_ns(summary));
+        vec![Cell::text(Some(time.engine)), Cell::count(time.layers), Cell::time(time.total_ns), share]
+    });
+    Table::new("Engines", "", &[Text("Engine"), Number("Layers"), Number("Time"), Number("Share")], rows)
+}
+
+fn unfinished(profile: &Profile) -> Table {
+    let rows =
+        profile.unfinished.iter().map(|layer| vec![Cell::text(Some(&layer.name)), Cell::text(layer.engine)]);
+    Table::new("Unfinished", "Started and never ended.", &[Text("Layer"), Text("Engine")], rows)
+}
+
+fn fallbacks(profile: &Profile) -> Table {
+    let rows = profile.fallbacks.iter().flatten().map(|fallback| {
+        let cells = [Some(&fallback.layer), fallback.layer_type.as_ref(), fallback.reason.as_ref()];
+        cells.into_iter().map(Cell::text).collect()
+    });
+    Table::new(
+        "Fallbacks",
+        "Moved from the DLA to the GPU.",
+        &[Text("Layer"), Text("Type"), Text("Reason")],
+        rows,
+    )
+}

@@ -1,0 +1,127 @@
+//! `report --format html`: one page that opens offline. Each kind of input fills in the same [`Page`].
+
+mod condense;
+pub mod dla;
+mod embed;
+mod table;
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use askama::Template;
+
+use self::condense::{Condensed, shown};
+use self::embed::Embedded;
+use self::table::{Cell, Table};
+use crate::text;
+
+const STYLE: &str = include_str!("page/style.css");
+
+/// The script's modules, each after those that it imports.
+const MODULES: [&str; 10] = [
+    include_str!("page/units.js"),
+    include_str!("page/dom.js"),
+    include_str!("page/data.js"),
+    include_str!("page/view.js"),
+    include_str!("page/paint.js"),
+    include_str!("page/describe.js"),
+    include_str!("page/timeline.js"),
+    include_str!("page/controls.js"),
+    include_str!("page/tables.js"),
+    include_str!("page/main.js"),
+];
+
+/// The most findings on a page.
+const MAX_FINDINGS: usize = 100;
+/// The most occupancy charts on a page.
+const MAX_CHARTS: usize = 24;
+
+#[derive(Debug, Default)]
+struct Page {
+    title: String,
+    subtitle: String,
+    /// Sentences, of which the first is the heading.
+    verdict: Vec<String>,
+    /// What a reader must know before trusting the figures.
+    caveats: Vec<String>,
+    figures: Vec<Figure>,
+    findings: Vec<Finding>,
+    tables: Vec<Table>,
+    charts: Vec<Chart>,
+}
+
+#[derive(Debug)]
+struct Figure {
+    label: &'static str,
+    value: String,
+    note: String,
+}
+
+#[derive(Debug)]
+struct Finding {
+    severity: &'static str,
+    rule: String,
+    message: String,
+    advice: String,
+    stake_ns: Option<u64>,
+    places: Vec<Place>,
+}
+
+/// A slice that a finding leads to.
+#[derive(Debug)]
+struct Place {
+    start_ns: u64,
+    name: String,
+}
+
+#[derive(Debug)]
+struct Chart {
+    kernel: String,
+    summary: String,
+    /// Markup, in which the `occupancy` library has escaped all text.
+    svg: String,
+}
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Document<'a> {
+    page: &'a Page,
+    timeline: Option<Embedded>,
+    script: String,
+}
+
+impl Figure {
+    fn new(label: &'static str, value: String, note: impl AsRef<str>) -> Self {
+        Self { label, value, note: shown(note.as_ref()) }
+    }
+}
+
+impl Page {
+    /// An empty timeline that will keep the findings' places exact.
+    fn timeline(&self) -> Condensed {
+        Condensed::new(self.findings.iter().flat_map(|finding| &finding.places).map(|place| place.start_ns))
+    }
+
+    fn write(mut self, timeline: Condensed, origin_ns: u64, out: &mut dyn Write) -> Result<()> {
+        self.tables.retain(|table| !table.rows.is_empty());
+        // Joined into one module, the files need their imports no more.
+        let lines = MODULES.iter().flat_map(|module| module.split_inclusive('\n'));
+        let script = lines.filter(|line| !line.starts_with("import ")).collect();
+        let document = Document { page: &self, timeline: embed::embed(timeline, origin_ns)?, script };
+        Ok(document.write_into(out)?)
+    }
+}
+
+/// An input's name without its folders, which mean nothing to those with whom a page is shared.
+fn title(file: &str) -> String {
+    shown(Path::new(file).file_name().and_then(OsStr::to_str).unwrap_or(file))
+}
+
+/// A message of a library or of the command as a sentence.
+fn sentence(message: &str) -> String {
+    let message = text::terminal(message.trim_end_matches('.'));
+    let mut letters = message.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
