@@ -1,1 +1,37 @@
-//! The library that records the OpenCL calls of an unchanged program.
+#![cfg_attr(not(recorder), doc = include_str!("../README.md"))]
+
+// These two are links to files of `cl-apiinfo`, so that the format and the table are each defined once.
+// A Windows checkout may hold no links, and needs neither.
+#[cfg(unix)]
+mod format;
+#[cfg(any(recorder, all(supported, test)))]
+#[allow(dead_code, reason = "the recorder uses a part of the table")]
+mod function;
+
+// Tests compile the recorder too, without exporting it, so that it is linted and its parts can be tested.
+#[cfg(any(recorder, all(supported, test)))]
+#[cfg_attr(test, allow(dead_code))]
+mod recorder;
+
+#[cfg(all(unix, not(recorder)))]
+mod recording;
+
+#[cfg(all(unix, not(recorder)))]
+pub use recording::{Attach, Error, Outcome, Recording, Result};
+
+/// The environment variables that tell the recorder where to write, and which run it belongs to.
+#[cfg(unix)]
+const PATH_VARIABLE: &str = "CL_CAPTURE_FILE";
+#[cfg(unix)]
+const RUN_VARIABLE: &str = "CL_CAPTURE_RUN";
+
+/// The recorder as a shared library, or `None` on a platform that has none.
+///
+/// The recorder exists for Linux with glibc, on x86-64 and AArch64.
+#[cfg(not(recorder))]
+pub fn library() -> Option<&'static [u8]> {
+    #[cfg(supported)]
+    return Some(include_bytes!(concat!(env!("OUT_DIR"), "/libcl_capture.so")));
+    #[cfg(not(supported))]
+    None
+}

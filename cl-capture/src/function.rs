@@ -1,0 +1,1 @@
+../../cl-apiinfo/src/function.rs

@@ -1,0 +1,157 @@
+//! The recorder's own questions to the driver. They are not recorded.
+
+use std::{mem, ptr};
+
+use super::entries::entry;
+use super::loader;
+use crate::function::Function;
+
+pub const SUCCESS: i32 = 0;
+pub const PROFILING_INFO_NOT_AVAILABLE: i32 = -7;
+pub const INVALID_VALUE: i32 = -30;
+pub const INVALID_OPERATION: i32 = -59;
+/// An event's status.
+pub const COMPLETE: i32 = 0;
+
+/// An object, and the function that answers questions about it.
+#[derive(Clone, Copy)]
+pub struct Subject {
+    function: Function,
+    object: usize,
+    device: Option<usize>,
+}
+
+impl Subject {
+    /// # Safety
+    /// `function` is a `clGet…Info` that takes one object, and `object` stays valid while this is used.
+    pub unsafe fn new(function: Function, object: usize) -> Self {
+        Self { function, object, device: None }
+    }
+
+    /// # Safety
+    /// Both handles stay valid while this is used.
+    pub unsafe fn kernel_on(kernel: usize, device: usize) -> Self {
+        Self { function: Function::GetKernelWorkGroupInfo, object: kernel, device: Some(device) }
+    }
+
+    /// Fills `value`, or only asks for the size if it is empty.
+    fn ask<T: Copy>(self, name: u32, value: &mut [T]) -> Option<usize> {
+        type Query = unsafe extern "C" fn(usize, u32, usize, *mut u8, *mut usize) -> i32;
+        type DeviceQuery = unsafe extern "C" fn(usize, usize, u32, usize, *mut u8, *mut usize) -> i32;
+        let address = loader::next(entry(self.function))?.address;
+        let (room, mut size) = (size_of_val(value), 0);
+        let value = if room == 0 { ptr::null_mut() } else { value.as_mut_ptr().cast() };
+        // SAFETY: the constructors vouch for the signature and the handles, and `value` has `room` bytes.
+        let status = unsafe {
+            match self.device {
+                None => mem::transmute::<usize, Query>(address)(self.object, name, room, value, &mut size),
+                Some(device) => {
+                    mem::transmute::<usize, DeviceQuery>(address)(self.object, device, name, room, value, &mut size)
+                }
+            }
+        };
+        (status == SUCCESS).then_some(size)
+    }
+
+    /// A value of 64 bits.
+    pub fn word(self, name: u32) -> Option<u64> {
+        let mut value = [0];
+        self.ask(name, &mut value).map(|_| value[0])
+    }
+
+    /// A value of 32 bits.
+    pub fn number(self, name: u32) -> Option<u32> {
+        let mut value = [0];
+        self.ask(name, &mut value).map(|_| value[0])
+    }
+
+    pub fn handle(self, name: u32) -> Option<usize> {
+        self.word(name).map(|handle| handle as usize)
+    }
+
+    pub fn list<T: Copy + Default>(self, name: u32) -> Option<Vec<T>> {
+        let mut values = vec![T::default(); self.ask::<T>(name, &mut [])? / size_of::<T>()];
+        self.ask(name, &mut values).map(|_| values)
+    }
+
+    /// Empty if the driver does not answer.
+    pub fn text(self, name: u32) -> Vec<u8> {
+        self.list(name).unwrap_or_default().into_iter().take_while(|&byte| byte != 0).collect()
+    }
+
+    /// A program's binary for one of its devices.
+    pub fn binary_for(self, device: usize) -> Option<Vec<u8>> {
+        const DEVICES: u32 = 0x1163;
+        const BINARY_SIZES: u32 = 0x1165;
+        const BINARIES: u32 = 0x1166;
+        let index = self.list::<usize>(DEVICES)?.iter().position(|&found| found == device)?;
+        let mut binaries: Vec<Vec<u8>> = self.list(BINARY_SIZES)?.into_iter().map(|size| vec![0; size]).collect();
+        let mut places: Vec<*mut u8> = binaries.iter_mut().map(Vec::as_mut_ptr).collect();
+        self.ask(BINARIES, &mut places)?;
+        binaries.into_iter().nth(index)
+    }
+}
+
+/// An event to which the recorder holds a reference.
+pub struct Event(usize);
+
+impl Event {
+    /// # Safety
+    /// The caller hands over a reference to this event.
+    pub unsafe fn adopt(event: usize) -> Self {
+        Self(event)
+    }
+
+    /// # Safety
+    /// `event` is valid.
+    pub unsafe fn retain(event: usize) -> Option<Self> {
+        Some(Self(event)).filter(|event| event.count(Function::RetainEvent))
+    }
+
+    pub fn release(self) {
+        self.count(Function::ReleaseEvent);
+    }
+
+    fn count(&self, function: Function) -> bool {
+        type Count = unsafe extern "C" fn(usize) -> i32;
+        // SAFETY: both functions have this signature, and the event is valid.
+        let call = |address| unsafe { mem::transmute::<usize, Count>(address)(self.0) };
+        loader::next(entry(function)).is_some_and(|next| call(next.address) == SUCCESS)
+    }
+
+    /// Queued, submitted, started and ended, once the command is complete.
+    pub fn times(&self) -> Option<[u64; 4]> {
+        const QUEUED: u32 = 0x1280;
+        // SAFETY: we hold a reference.
+        let event = unsafe { Subject::new(Function::GetEventProfilingInfo, self.0) };
+        let ended = event.word(QUEUED + 3)?;
+        Some([event.word(QUEUED)?, event.word(QUEUED + 1)?, event.word(QUEUED + 2)?, ended])
+    }
+
+    pub fn status(&self) -> i32 {
+        const EXECUTION_STATUS: u32 = 0x11D3;
+        // SAFETY: we hold a reference.
+        let event = unsafe { Subject::new(Function::GetEventInfo, self.0) };
+        event.number(EXECUTION_STATUS).map_or(INVALID_OPERATION, u32::cast_signed)
+    }
+}
+
+/// Answers a query as a driver would.
+///
+/// # Safety
+/// `value` is null or has `room` bytes, and `size` is null or writable.
+pub unsafe fn answer(answer: &[u8], room: usize, value: *mut u8, size: *mut usize) -> i32 {
+    if !value.is_null() && room < answer.len() {
+        return INVALID_VALUE;
+    }
+    // SAFETY: see above.
+    unsafe {
+        if !value.is_null() {
+            value.copy_from(answer.as_ptr(), answer.len());
+        }
+        if !size.is_null() {
+            size.write_unaligned(answer.len());
+        }
+    }
+    SUCCESS
+}

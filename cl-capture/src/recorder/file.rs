@@ -1,0 +1,188 @@
+//! The recording, as all processes of a run share it.
+//!
+//! Records go straight into shared mappings of the file, so they outlive any end of the process. A counter in
+//! the mapped header gives each writer a part of the file to itself.
+
+use std::fs::File;
+use std::io;
+use std::mem;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed, Ordering::Release};
+use std::sync::OnceLock;
+use std::{env, ptr, slice};
+
+use super::sys;
+use crate::format::{BLOCK, ChunkHeader, Codec, Field, MAGIC};
+
+/// A writer's chunks double from one block up to this, so that quiet threads waste little.
+const LARGEST_CHUNK: usize = 256 * 1024;
+
+struct Mapping {
+    start: *mut u8,
+    size: usize,
+    /// How far before `start` the mapping begins, where pages are larger than blocks.
+    lead: usize,
+}
+
+// SAFETY: a mapping belongs to the process, not to a thread.
+unsafe impl Send for Mapping {}
+// SAFETY: a shared reference gives only atomic access.
+unsafe impl Sync for Mapping {}
+
+impl Mapping {
+    fn new(file: &File, offset: u64, size: usize) -> io::Result<Self> {
+        let lead = offset as usize % sys::getpagesize() as usize;
+        let (fd, from) = (file.as_raw_fd(), offset as i64 - lead as i64);
+        // SAFETY: the kernel chooses the address, so no memory in use is affected.
+        let base = unsafe { sys::mmap(ptr::null_mut(), lead + size, sys::PROT_READ_WRITE, sys::MAP_SHARED, fd, from) };
+        if base.addr() == usize::MAX {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(Self { start: base.cast::<u8>().wrapping_add(lead), size, lead })
+    }
+
+    #[inline]
+    fn word(&self, offset: usize) -> &AtomicU64 {
+        assert!(offset.is_multiple_of(8) && offset < self.size);
+        // SAFETY: the word is aligned and inside the mapping, and everyone accesses it atomically.
+        unsafe { AtomicU64::from_ptr(self.start.add(offset).cast()) }
+    }
+
+    #[inline]
+    fn bytes_from(&mut self, offset: usize) -> &mut [u8] {
+        assert!(offset <= self.size);
+        // SAFETY: the range is inside the mapping, and this part of the file was handed to one writer.
+        unsafe { slice::from_raw_parts_mut(self.start.add(offset), self.size - offset) }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: this is the range that `new` mapped, and nothing borrows it any more.
+        unsafe { sys::munmap(self.start.wrapping_sub(self.lead).cast(), self.lead + self.size) };
+    }
+}
+
+pub struct Recording {
+    header: Mapping,
+    path: PathBuf,
+    identity: (u64, u64),
+    /// Held from the first chunk on, so that the file may be renamed or the program drop its privileges.
+    held: OnceLock<File>,
+}
+
+fn identity(file: &File) -> io::Result<(u64, u64)> {
+    file.metadata().map(|found| (found.dev(), found.ino()))
+}
+
+fn open(path: &PathBuf) -> io::Result<File> {
+    // The clone's descriptor is above 2, even if the program has closed a standard stream.
+    File::options().read(true).write(true).open(path)?.try_clone()
+}
+
+impl Recording {
+    /// Opens the recording that the environment names.
+    pub fn join() -> Option<Self> {
+        let path = PathBuf::from(env::var_os(crate::PATH_VARIABLE)?);
+        let run: u64 = env::var(crate::RUN_VARIABLE).ok()?.parse().ok()?;
+        let file = open(&path).ok()?;
+        let mut header = [0; BLOCK];
+        file.read_exact_at(&mut header, 0).ok()?;
+        if !header.starts_with(&MAGIC) || Field::Run.read(&header) != run {
+            return None;
+        }
+        let header = Mapping::new(&file, 0, BLOCK).ok()?;
+        Some(Self { header, path, identity: identity(&file).ok()?, held: OnceLock::new() })
+    }
+
+    pub fn field(&self, field: Field) -> &AtomicU64 {
+        self.header.word(field.offset())
+    }
+
+    pub fn lose_record(&self) {
+        self.field(Field::LostRecords).fetch_add(1, Relaxed);
+    }
+
+    fn with_file<T>(&self, work: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
+        // Programs close descriptors that are not theirs, and the number may then be another file's.
+        let is_ours = |file: &File| identity(file).is_ok_and(|found| found == self.identity);
+        if let Some(file) = self.held.get().filter(|file| is_ours(file)) {
+            return work(file);
+        }
+        let file = open(&self.path)?;
+        if !is_ours(&file) {
+            return Err(io::Error::from_raw_os_error(sys::ESTALE));
+        }
+        let result = work(&file);
+        drop(self.held.set(file));
+        result
+    }
+
+    fn append(&self, header: ChunkHeader) -> io::Result<Mapping> {
+        let size = u64::from(header.size);
+        let limit = sys::file_size_limit().min(self.field(Field::SizeLimit).load(Relaxed));
+        let offset = self
+            .field(Field::End)
+            .fetch_update(Relaxed, Relaxed, |end| Some(end + size).filter(|&end| end <= limit))
+            .map_err(|_| io::Error::from_raw_os_error(sys::EFBIG))?;
+        self.with_file(|file| {
+            // Writing the zeros claims the space now. A hole would raise SIGBUS later, on a full disk.
+            let mut blank = vec![0; size as usize];
+            blank[..ChunkHeader::BYTES].copy_from_slice(&header.to_bytes());
+            file.write_all_at(&blank, offset)?;
+            Mapping::new(file, offset, size as usize)
+        })
+    }
+
+    /// After one failure nobody tries again: a recording that stops is easier to read than one with gaps.
+    fn new_chunk(&self, header: ChunkHeader) -> Option<Mapping> {
+        let cause = self.field(Field::LossCause);
+        if cause.load(Relaxed) != 0 {
+            return None;
+        }
+        let keep_cause = |error: &io::Error| cause.store(error.raw_os_error().unwrap_or(sys::EFBIG) as u64, Relaxed);
+        self.append(header).inspect_err(keep_cause).ok()
+    }
+}
+
+/// Writes one stream of records.
+pub struct Writer {
+    recording: &'static Recording,
+    header: ChunkHeader,
+    chunk: Option<Mapping>,
+    codec: Codec,
+}
+
+impl Writer {
+    pub fn new(recording: &'static Recording, stream: u32, process: u32, thread: u64) -> Self {
+        let header = ChunkHeader { stream, process, thread, ..ChunkHeader::default() };
+        Self { recording, header, chunk: None, codec: Codec::default() }
+    }
+
+    /// Adds a record, or counts it as lost. `ns` is the time that orders calls.
+    #[inline]
+    pub fn write(&mut self, ns: u64, kind: u64, words: &[u64], bytes: &[u8]) {
+        let room = ChunkHeader::BYTES + Codec::room_for(words, bytes);
+        if self.header.used as usize + room > self.header.size as usize {
+            self.turn_page(ns, room);
+        }
+        let Some(chunk) = &mut self.chunk else { return self.recording.lose_record() };
+        let free = chunk.bytes_from(ChunkHeader::BYTES + self.header.used as usize);
+        self.header.used += self.codec.encode(kind, words, bytes, free) as u32;
+        self.header.records += 1;
+        let commit = u64::from(self.header.used) | u64::from(self.header.records) << 32;
+        chunk.word(ChunkHeader::COMMIT_OFFSET).store(commit, Release);
+    }
+
+    #[cold]
+    fn turn_page(&mut self, ns: u64, room: usize) {
+        // A chunk that was sized for one large record says nothing of how busy the stream is.
+        let usual = (mem::take(&mut self.header.records) as usize * 64).next_power_of_two().min(LARGEST_CHUNK);
+        let size = usual.min(self.header.size as usize * 2).max(room).next_multiple_of(BLOCK);
+        self.header = ChunkHeader { size: size as u32, first_ns: ns, used: 0, ..self.header };
+        self.codec.reset();
+        self.chunk = self.recording.new_chunk(self.header);
+    }
+}

@@ -1,0 +1,251 @@
+//! Describes devices, queues, kernels and binaries once each, so that a command need only give their numbers.
+//!
+//! A description belongs to an object's lifetime: it is dropped when a creation returns the same handle.
+//! The lock is never held during a call to the driver.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hasher};
+use std::sync::Mutex;
+
+use super::driver::Subject;
+use super::file::Writer;
+use super::profiling::{PROFILING, QUEUE_PROPERTIES};
+use super::sys::lock;
+use crate::format::{note, optional};
+use crate::function::Function;
+
+const AMD_VENDOR_ID: u32 = 0x1002;
+const LARGEST_BINARY: usize = 1 << 30;
+
+#[derive(Clone, Copy)]
+pub struct Device {
+    pub number: u64,
+    handle: usize,
+    is_amd: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Queue {
+    pub number: u64,
+    pub device: Device,
+    pub out_of_order: bool,
+    pub is_timed: bool,
+}
+
+#[derive(Clone, Default)]
+struct Kernel {
+    /// The size of each `__local` argument, by index.
+    local_arguments: BTreeMap<usize, u64>,
+    /// The number of the description that holds now, by device.
+    described: BTreeMap<u64, u64>,
+}
+
+#[derive(Default)]
+struct Counts {
+    devices: u64,
+    contexts: u64,
+    queues: u64,
+}
+
+fn count(counter: &mut u64) -> u64 {
+    *counter += 1;
+    *counter
+}
+
+pub struct Objects {
+    notes: Writer,
+    counts: Counts,
+    devices: BTreeMap<usize, Device>,
+    contexts: BTreeMap<usize, u64>,
+    queues: BTreeMap<usize, Queue>,
+    kernels: BTreeMap<usize, Kernel>,
+    /// Each program's binary's number, by device.
+    programs: BTreeMap<usize, BTreeMap<u64, u64>>,
+    /// Numbers by content, so that a program that makes one kernel again and again has it described once.
+    descriptions: BTreeMap<([u64; 7], Vec<u8>), u64>,
+    binaries: BTreeMap<(u64, usize), u64>,
+}
+
+impl Objects {
+    pub fn new(notes: Writer) -> Self {
+        Self {
+            notes,
+            counts: Counts::default(),
+            devices: BTreeMap::new(),
+            contexts: BTreeMap::new(),
+            queues: BTreeMap::new(),
+            kernels: BTreeMap::new(),
+            programs: BTreeMap::new(),
+            descriptions: BTreeMap::new(),
+            binaries: BTreeMap::new(),
+        }
+    }
+
+    pub fn note_exit(&mut self) {
+        self.notes.write(0, note::EXIT, &[], &[]);
+    }
+
+    pub fn new_context(&mut self, context: usize) -> u64 {
+        let number = count(&mut self.counts.contexts);
+        self.contexts.insert(context, number);
+        number
+    }
+
+    pub fn new_device(&mut self, device: usize) {
+        self.devices.remove(&device);
+    }
+
+    pub fn new_program(&mut self, program: usize) {
+        self.programs.remove(&program);
+    }
+
+    /// A clone has the arguments of its `original`.
+    pub fn new_kernel(&mut self, kernel: usize, original: Option<usize>) {
+        match original.and_then(|original| self.kernels.get(&original).cloned()) {
+            Some(state) => self.kernels.insert(kernel, state),
+            None => self.kernels.remove(&kernel),
+        };
+    }
+
+    fn set_local_argument(&mut self, kernel: usize, index: usize, size: u64) {
+        let kernel = self.kernels.entry(kernel).or_default();
+        if kernel.local_arguments.insert(index, size) != Some(size) {
+            kernel.described.clear();
+        }
+    }
+}
+
+/// Notes a successful `clSetKernelArg` with no value.
+pub fn set_valueless_argument(objects: &Mutex<Objects>, kernel: usize, index: usize, size: usize) {
+    // With the size of a handle this is far more often a null buffer, and few drivers could tell us which.
+    let size = if size == size_of::<usize>() { 0 } else { size as u64 };
+    lock(objects).set_local_argument(kernel, index, size);
+}
+
+/// # Safety
+/// `handle` is a valid queue.
+pub unsafe fn queue(objects: &Mutex<Objects>, handle: usize) -> Option<Queue> {
+    let known = lock(objects).queues.get(&handle).copied();
+    // SAFETY: see above.
+    known.or_else(|| unsafe { new_queue(objects, handle) })
+}
+
+/// # Safety
+/// `handle` is a valid queue.
+pub unsafe fn new_queue(objects: &Mutex<Objects>, handle: usize) -> Option<Queue> {
+    const CONTEXT: u32 = 0x1090;
+    const DEVICE: u32 = 0x1091;
+    const OUT_OF_ORDER: u64 = 1;
+    // SAFETY: see above.
+    let subject = unsafe { Subject::new(Function::GetCommandQueueInfo, handle) };
+    let (context, flags) = (subject.handle(CONTEXT)?, subject.word(QUEUE_PROPERTIES)?);
+    // SAFETY: a queue keeps its device.
+    let device = unsafe { device(objects, subject.handle(DEVICE)?) };
+    let mut objects = lock(objects);
+    let context_number = objects.contexts.get(&context).copied().unwrap_or_else(|| objects.new_context(context));
+    let number = count(&mut objects.counts.queues);
+    objects.notes.write(0, note::QUEUE, &[number, handle as u64, context_number, context as u64, device.number], &[]);
+    let queue = Queue { number, device, out_of_order: flags & OUT_OF_ORDER != 0, is_timed: flags & PROFILING != 0 };
+    objects.queues.insert(handle, queue);
+    Some(queue)
+}
+
+unsafe fn device(objects: &Mutex<Objects>, handle: usize) -> Device {
+    const TYPE: u32 = 0x1000;
+    const VENDOR_ID: u32 = 0x1001;
+    const COMPUTE_UNITS: u32 = 0x1002;
+    const LOCAL_MEMORY: u32 = 0x1023;
+    const UNIFIED_MEMORY: u32 = 0x1035;
+    const NAME_VENDOR_VERSION_DRIVER: [u32; 4] = [0x102B, 0x102C, 0x102F, 0x102D];
+    if let Some(&device) = lock(objects).devices.get(&handle) {
+        return device;
+    }
+    // SAFETY: the caller passes a valid device.
+    let subject = unsafe { Subject::new(Function::GetDeviceInfo, handle) };
+    let kind = subject.word(TYPE).unwrap_or(0);
+    let units = optional(subject.number(COMPUTE_UNITS).map(u64::from));
+    let local = optional(subject.word(LOCAL_MEMORY));
+    let unified = optional(subject.number(UNIFIED_MEMORY).map(u64::from));
+    let texts = NAME_VENDOR_VERSION_DRIVER.map(|name| subject.text(name)).join(&0);
+    let is_amd = subject.number(VENDOR_ID) == Some(AMD_VENDOR_ID);
+    let place = optional(pci_address(subject));
+    let Objects { devices, counts, notes, .. } = &mut *lock(objects);
+    *devices.entry(handle).or_insert_with(|| {
+        let number = count(&mut counts.devices);
+        notes.write(0, note::DEVICE, &[number, handle as u64, kind, units, local, unified, place], &texts);
+        Device { number, handle, is_amd }
+    })
+}
+
+/// What tells like devices apart when each process of a run uses its own.
+fn pci_address(device: Subject) -> Option<u64> {
+    const PCI_BUS_INFO_KHR: u32 = 0x410F;
+    const TOPOLOGY_AMD: u32 = 0x4037;
+    let [domain, bus, slot, function] = match device.list::<u32>(PCI_BUS_INFO_KHR) {
+        Some(parts) => <[u32; 4]>::try_from(parts).ok()?.map(u64::from),
+        None => {
+            let &[bus, slot, function] = device.list::<u8>(TOPOLOGY_AMD)?.last_chunk()?;
+            [0, bus, slot, function].map(u64::from)
+        }
+    };
+    Some(domain << 16 | bus << 8 | slot << 3 | function)
+}
+
+/// The number of the description of `handle`, with its present arguments, on `device`.
+///
+/// # Safety
+/// `handle` is a valid kernel, and was just launched on `device`.
+pub unsafe fn kernel(objects: &Mutex<Objects>, handle: usize, device: Device) -> u64 {
+    const NAME: u32 = 0x1190;
+    const PROGRAM: u32 = 0x1194;
+    const LOCAL_PRIVATE_MULTIPLE_LARGEST: [u32; 4] = [0x11B2, 0x11B4, 0x11B3, 0x11B0];
+    let local_arguments = {
+        let mut objects = lock(objects);
+        let kernel = objects.kernels.entry(handle).or_default();
+        if let Some(&number) = kernel.described.get(&device.number) {
+            return number;
+        }
+        kernel.local_arguments.values().fold(0, |sum: u64, &size| sum.saturating_add(size))
+    };
+    // SAFETY: see above.
+    let (kernel, on_device) = unsafe { (Subject::new(Function::GetKernelInfo, handle), Subject::kernel_on(handle, device.handle)) };
+    let [local, private, multiple, largest] = LOCAL_PRIVATE_MULTIPLE_LARGEST.map(|name| optional(on_device.word(name)));
+    let program = device.is_amd.then(|| kernel.handle(PROGRAM)).flatten();
+    // SAFETY: a kernel keeps its program.
+    let binary = program.map_or(0, |program| unsafe { binary(objects, program, device) });
+    let content = ([device.number, binary, local_arguments, local, private, multiple, largest], kernel.text(NAME));
+
+    let Objects { kernels, descriptions, notes, .. } = &mut *lock(objects);
+    let fresh = descriptions.len() as u64 + 1;
+    let number = *descriptions.entry(content).or_insert_with_key(|(words, name)| {
+        notes.write(0, note::KERNEL, &[&[fresh], words.as_slice()].concat(), name);
+        fresh
+    });
+    kernels.entry(handle).or_default().described.insert(device.number, number);
+    number
+}
+
+/// The number of the program's code object, or 0 if its binary is something else.
+unsafe fn binary(objects: &Mutex<Objects>, program: usize, device: Device) -> u64 {
+    const MACHINE_AMDGPU: &[u8] = &[224, 0];
+    if let Some(&number) = lock(objects).programs.get(&program).and_then(|known| known.get(&device.number)) {
+        return number;
+    }
+    // SAFETY: the caller passes a valid program.
+    let bytes = unsafe { Subject::new(Function::GetProgramInfo, program) }.binary_for(device.handle);
+    let bytes = bytes.filter(|bytes| {
+        bytes.starts_with(b"\x7fELF") && bytes.get(18..20) == Some(MACHINE_AMDGPU) && bytes.len() <= LARGEST_BINARY
+    });
+    let Objects { programs, binaries, notes, .. } = &mut *lock(objects);
+    let number = bytes.map_or(0, |bytes| {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&bytes);
+        let fresh = binaries.len() as u64 + 1;
+        *binaries.entry((hasher.finish(), bytes.len())).or_insert_with(|| {
+            notes.write(0, note::BINARY, &[fresh], &bytes);
+            fresh
+        })
+    });
+    programs.entry(program).or_default().insert(device.number, number);
+    number
+}

@@ -1,0 +1,110 @@
+//! Turns profiling on for every queue, and answers the program as if it were off.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::ptr;
+use std::sync::{Mutex, MutexGuard};
+
+use super::arguments::properties;
+use super::driver::{self, SUCCESS, Subject};
+use super::sys;
+use crate::function::Function;
+
+pub const QUEUE_PROPERTIES: u32 = 0x1093;
+const QUEUE_PROPERTIES_ARRAY: u32 = 0x1098;
+const EVENT_QUEUE: u32 = 0x11D0;
+pub const PROFILING: u64 = 2;
+const ON_DEVICE: u64 = 4;
+
+type Queues = BTreeMap<usize, Vec<u64>>;
+
+/// The queues that the program made without profiling, with the list of properties that it gave. An entry
+/// stays until its handle is used again, since events outlive their queue.
+static HIDDEN: Mutex<Queues> = Mutex::new(BTreeMap::new());
+
+/// A forked child inherits the queues, and must not inherit the lock held.
+pub fn guard_forks() {
+    thread_local!(static HELD: Cell<Option<MutexGuard<'static, Queues>>> = const { Cell::new(None) });
+    extern "C" fn hold() {
+        let _ = HELD.try_with(|held| held.set(Some(sys::lock(&HIDDEN))));
+    }
+    extern "C" fn let_go() {
+        let _ = HELD.try_with(Cell::take);
+    }
+    sys::pthread_atfork(Some(hold), Some(let_go), Some(let_go));
+}
+
+/// Makes the call, with the changes that profiling needs.
+///
+/// # Safety
+/// The arguments are valid for `function`, and `forward` calls it.
+#[inline]
+pub unsafe fn call(function: Function, arguments: &[usize], forward: impl Fn(&[usize]) -> usize) -> usize {
+    // SAFETY: each arm is given its own function's arguments.
+    unsafe {
+        match function {
+            Function::CreateCommandQueue | Function::CreateCommandQueueWithProperties => {
+                create_queue(function, arguments, &forward)
+            }
+            Function::GetCommandQueueInfo => queue_info(arguments, &forward) as usize,
+            Function::GetEventProfilingInfo if is_hidden(arguments[0]) => {
+                driver::PROFILING_INFO_NOT_AVAILABLE as usize
+            }
+            _ => forward(arguments),
+        }
+    }
+}
+
+unsafe fn create_queue(function: Function, arguments: &[usize], forward: &dyn Fn(&[usize]) -> usize) -> usize {
+    let &[context, device, asked, status] = arguments else { unreachable!() };
+    let takes_list = function == Function::CreateCommandQueueWithProperties;
+    // SAFETY: the argument is null or a list of properties.
+    let given = if takes_list { unsafe { properties(asked) }.to_vec() } else { Vec::new() };
+    let mut pairs = given.as_chunks::<2>().0.to_vec();
+    let key = u64::from(QUEUE_PROPERTIES);
+    let place = pairs.iter().position(|pair| pair[0] == key).unwrap_or_else(|| {
+        pairs.push([key, if takes_list { 0 } else { asked as u64 }]);
+        pairs.len() - 1
+    });
+    let flags = pairs[place][1];
+    if flags & (PROFILING | ON_DEVICE) == 0 {
+        pairs[place][1] |= PROFILING;
+        pairs.push([0, 0]);
+        let ours = if takes_list { pairs.as_ptr().expose_provenance() } else { (flags | PROFILING) as usize };
+        let queue = forward(&[context, device, ours, status]);
+        if queue != 0 {
+            sys::lock(&HIDDEN).insert(queue, given);
+            return queue;
+        }
+    }
+    let queue = forward(arguments);
+    sys::lock(&HIDDEN).remove(&queue);
+    queue
+}
+
+unsafe fn queue_info(arguments: &[usize], forward: &dyn Fn(&[usize]) -> usize) -> i32 {
+    let &[queue, name, room, value, size] = arguments else { unreachable!() };
+    let Some(given) = sys::lock(&HIDDEN).get(&queue).cloned() else { return forward(arguments) as i32 };
+    let value = ptr::with_exposed_provenance_mut::<u64>(value);
+    // A driver from before OpenCL 3.0 must still refuse this question.
+    let mut true_size = 0usize;
+    let size_only = [queue, name, 0, 0, (&raw mut true_size).expose_provenance()];
+    if name as u32 == QUEUE_PROPERTIES_ARRAY && forward(&size_only) as i32 == SUCCESS {
+        let bytes: Vec<u8> = given.iter().flat_map(|word| word.to_ne_bytes()).collect();
+        // SAFETY: these are the program's arguments to a query.
+        return unsafe { driver::answer(&bytes, room, value.cast(), ptr::with_exposed_provenance_mut(size)) };
+    }
+    let status = forward(arguments) as i32;
+    if name as u32 == QUEUE_PROPERTIES && status == SUCCESS && !value.is_null() {
+        // SAFETY: the driver has just written the flags there.
+        unsafe { value.write_unaligned(value.read_unaligned() & !PROFILING) };
+    }
+    status
+}
+
+unsafe fn is_hidden(event: usize) -> bool {
+    // SAFETY: the program is passing this event to the driver itself.
+    let queue = || unsafe { Subject::new(Function::GetEventInfo, event) }.handle(EVENT_QUEUE);
+    let any = !sys::lock(&HIDDEN).is_empty();
+    any && queue().is_some_and(|queue| sys::lock(&HIDDEN).contains_key(&queue))
+}
