@@ -23,7 +23,13 @@ fn main() {
     println!("cargo::rustc-cfg=supported");
 
     let mut rustc = Command::new(variable("RUSTC"));
-    rustc.args(["src/lib.rs", "--crate-name=cl_capture", "--crate-type=cdylib", "--edition=2024", "--cfg=recorder"]);
+    rustc.args([
+        "src/lib.rs",
+        "--crate-name=cl_capture",
+        "--crate-type=cdylib",
+        "--edition=2024",
+        "--cfg=recorder",
+    ]);
     // Optimised in every profile: its cost is added to the times that it measures.
     rustc.args(["-Copt-level=3", "-Ccodegen-units=1", "-Clto=fat", "-Cpanic=abort", "-Cstrip=symbols"]);
     // Handlers and a thread outlive a `dlclose`, and our own references to OpenCL's names must mean ours.
@@ -31,6 +37,8 @@ fn main() {
     if let Ok(linker) = env::var("RUSTC_LINKER") {
         rustc.arg(format!("-Clinker={linker}"));
     }
-    rustc.args(["--target", &variable("TARGET"), "-o"]).arg(PathBuf::from(variable("OUT_DIR")).join("libcl_capture.so"));
+    rustc
+        .args(["--target", &variable("TARGET"), "-o"])
+        .arg(PathBuf::from(variable("OUT_DIR")).join("libcl_capture.so"));
     assert!(rustc.status().expect("rustc starts").success(), "the recorder does not compile");
 }

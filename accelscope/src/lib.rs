@@ -10,6 +10,7 @@ mod input;
 mod kind;
 mod output;
 mod progress;
+mod record;
 mod report;
 mod table;
 mod text;
@@ -36,7 +37,9 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Verb {
-    // record
+    /// Run a program and record its OpenCL calls
+    Record(record::Args),
+
     /// Say where the time went and what to fix
     Report(report::Args),
 
@@ -59,7 +62,8 @@ enum Verb {
 impl Verb {
     fn run(self) -> Result<ExitCode> {
         match self {
-            // record
+            Self::Record(args) => record::run(&args),
+
             Self::Report(args) => report::run(&args),
 
             Self::Export(args) => export::run(&args),

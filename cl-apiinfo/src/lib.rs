@@ -3,6 +3,7 @@
 #![allow(dead_code)]
 
 mod arguments;
+pub mod capture;
 mod codes;
 mod error;
 mod function;

@@ -70,8 +70,12 @@ impl Recording {
         let mut header = [0; BLOCK];
         header[..MAGIC.len()].copy_from_slice(&MAGIC);
         let run = RandomState::new().hash_one(std::process::id());
-        let fields =
-            [(Field::Version, VERSION), (Field::Run, run), (Field::End, BLOCK as u64), (Field::SizeLimit, u64::MAX)];
+        let fields = [
+            (Field::Version, VERSION),
+            (Field::Run, run),
+            (Field::End, BLOCK as u64),
+            (Field::SizeLimit, u64::MAX),
+        ];
         for (field, value) in fields {
             header.as_chunks_mut().0[field as usize] = value.to_le_bytes();
         }

@@ -8,11 +8,13 @@ use rustc_hash::FxHashMap;
 
 use super::chunks::Records;
 use super::completions::{Ending, Join};
-use super::format::call::{ARGUMENT_BITS, ARGUMENTS_SHIFT, HAS_COMMAND, HAS_RESULT, HAS_STATUS, LIST, NUMBER};
+use super::format::call::{
+    ARGUMENT_BITS, ARGUMENTS_SHIFT, HAS_COMMAND, HAS_RESULT, HAS_STATUS, LIST, NUMBER,
+};
 use super::run::{Process, Run};
 use crate::{
-    Argument, Arguments, CLAPIInfo, CLAPIType, CLKernelAPIInfo, Call, Command, Function, Handle, Handler, Result,
-    Status, TraceInfo, WorkSize,
+    Argument, Arguments, CLAPIInfo, CLAPIType, CLKernelAPIInfo, Call, Command, Function, Handle, Handler,
+    Result, Status, TraceInfo, WorkSize,
 };
 
 /// The parts of a stored call, other than its arguments.
@@ -72,7 +74,13 @@ pub struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, arguments: Arguments::new(), threads: FxHashMap::default(), times: Times::default(), unknown_calls: 0 }
+        Self {
+            run,
+            arguments: Arguments::new(),
+            threads: FxHashMap::default(),
+            times: Times::default(),
+            unknown_calls: 0,
+        }
     }
 
     /// Gives `handler` the call at which `records` stands.
@@ -133,7 +141,10 @@ impl<'a> Decoder<'a> {
         let Times { pending, failed, untimed, .. } = self.times;
         info.pending_commands = Some(pending);
         let remarks = [
-            (failed, "commands failed on the device or after an event that they waited for, and have no times"),
+            (
+                failed,
+                "commands failed on the device or after an event that they waited for, and have no times",
+            ),
             (untimed, "commands have no times, because their queue or driver gives none"),
             (self.unknown_calls, "records of a later recorder were skipped"),
         ];
@@ -142,7 +153,12 @@ impl<'a> Decoder<'a> {
     }
 }
 
-fn launch<'a>(command: Command<'a>, arguments: &Arguments, process: Option<&'a Process>, kernel: u64) -> CLKernelAPIInfo<'a> {
+fn launch<'a>(
+    command: Command<'a>,
+    arguments: &Arguments,
+    process: Option<&'a Process>,
+    kernel: u64,
+) -> CLKernelAPIInfo<'a> {
     let function = command.call.function;
     let kernel = process.and_then(|process| process.kernels.get(&kernel));
     let unnamed = if function == Function::EnqueueNativeKernel { "NATIVE_KERNEL" } else { "" };
@@ -191,12 +207,18 @@ impl Times {
         Ok(())
     }
 
-    fn place(&mut self, [queued, submitted, started, ended]: [u64; 4], offset: i128, command: &mut Command<'_>) {
+    fn place(
+        &mut self,
+        [queued, submitted, started, ended]: [u64; 4],
+        offset: i128,
+        command: &mut Command<'_>,
+    ) {
         // A step in the offset must not make commands overlap that the device ran one after the other.
         let last = self.queue_ends.entry(command.queue_id).or_insert((u64::MAX, 0));
         let run_offset = if started >= last.0 { offset.max(last.1 - i128::from(started)) } else { offset };
         *last = (ended, i128::from(ended) + run_offset);
-        let host = |stamp: u64, offset: i128| u64::try_from(i128::from(stamp) + offset).ok().filter(|_| stamp != 0);
+        let host =
+            |stamp: u64, offset: i128| u64::try_from(i128::from(stamp) + offset).ok().filter(|_| stamp != 0);
         command.queued_ns = host(queued, offset);
         command.submitted_ns = host(submitted, offset);
         command.running_ns = host(started, run_offset);

@@ -30,7 +30,11 @@ impl Index {
         let mut index = Self { header: read_header(input, length)?, length, chunks: Vec::new() };
         let end = Field::End.read(&index.header);
         if length > end {
-            return Err(Error::at_offset(end, "the end of the recording", format!("{} more bytes", length - end)));
+            return Err(Error::at_offset(
+                end,
+                "the end of the recording",
+                format!("{} more bytes", length - end),
+            ));
         }
         let mut at = BLOCK as u64;
         while at + ChunkHeader::BYTES as u64 <= length {
@@ -53,7 +57,11 @@ impl Index {
         let (size, used) = (u64::from(header.size), u64::from(header.used));
         if !size.is_multiple_of(BLOCK as u64) || used + ChunkHeader::BYTES as u64 > size {
             let expected = format!("a chunk of whole {BLOCK}-byte blocks that holds its records");
-            return Err(Error::at_offset(at, expected, format!("{used} bytes of records in a chunk of {size}")));
+            return Err(Error::at_offset(
+                at,
+                expected,
+                format!("{used} bytes of records in a chunk of {size}"),
+            ));
         }
         let offset = at + ChunkHeader::BYTES as u64;
         if used > 0 {
@@ -111,7 +119,15 @@ impl Records {
         let mut data = vec![0; chunk.length as usize];
         input.seek(SeekFrom::Start(chunk.offset))?;
         input.read_exact(&mut data)?;
-        Ok(Self { chunk, data, codec: Codec::default(), place: 0..0, byte_count: 0, kind: 0, words: Vec::new() })
+        Ok(Self {
+            chunk,
+            data,
+            codec: Codec::default(),
+            place: 0..0,
+            byte_count: 0,
+            kind: 0,
+            words: Vec::new(),
+        })
     }
 
     /// Moves to the next whole record, if there is one.
@@ -124,7 +140,11 @@ impl Records {
         }
         let Some((kind, bytes)) = self.codec.decode(&mut rest, &mut self.words) else {
             let was_cut = self.chunk.length < self.chunk.header.used;
-            return if was_cut { Ok(false) } else { Err(self.error("a whole record", "the end of its chunk")) };
+            return if was_cut {
+                Ok(false)
+            } else {
+                Err(self.error("a whole record", "the end of its chunk"))
+            };
         };
         (self.kind, self.byte_count, self.place.end) = (kind, bytes.len(), self.data.len() - rest.len());
         Ok(true)

@@ -36,7 +36,8 @@ impl Fit {
         // Where a command's own bounds clash, "not before its enqueue" wins.
         let bounds = Bounds { high: bounds.high.max(bounds.low), ..bounds };
         if let Some(step) = self.steps.last_mut() {
-            let both = Bounds { low: step.bounds.low.max(bounds.low), high: step.bounds.high.min(bounds.high) };
+            let both =
+                Bounds { low: step.bounds.low.max(bounds.low), high: step.bounds.high.min(bounds.high) };
             let is_short = place - step.first < SHORTEST_STEP_COMMANDS
                 && host_ns.abs_diff(step.start_ns) < SHORTEST_STEP_NS
                 && both.low - both.high < SHORTEST_STEP_NS.into();

@@ -57,7 +57,11 @@ struct Cursor {
 
 impl Cursor {
     /// The next completion, with the start of its enqueue call and what it says about the clocks.
-    fn next(&mut self, input: &mut (impl Read + Seek), chunks: &[Chunk]) -> Result<Option<(Completion, u64, Bounds)>> {
+    fn next(
+        &mut self,
+        input: &mut (impl Read + Seek),
+        chunks: &[Chunk],
+    ) -> Result<Option<(Completion, u64, Bounds)>> {
         loop {
             if let Some(records) = &mut self.records
                 && records.advance()?
@@ -72,10 +76,12 @@ impl Cursor {
                 }
                 self.place += 1;
                 self.youngest = self.youngest.max(command);
-                let completion = Completion { command, device, place: self.place, status: status as i32, stamps };
+                let completion =
+                    Completion { command, device, place: self.place, status: status as i32, stamps };
                 return Ok(Some((completion, start, bounds(stamps, start, duration, seen))));
             }
-            self.records = chunks.get(self.next_chunk).map(|&chunk| Records::load(input, chunk)).transpose()?;
+            self.records =
+                chunks.get(self.next_chunk).map(|&chunk| Records::load(input, chunk)).transpose()?;
             self.next_chunk += 1;
             if self.records.is_none() {
                 return Ok(None);
@@ -140,7 +146,12 @@ pub struct Join {
 
 impl Join {
     /// `None` for a command that was not seen to end.
-    pub fn find(&mut self, input: &mut (impl Read + Seek), all: &Completions, command: u64) -> Result<Option<Ending>> {
+    pub fn find(
+        &mut self,
+        input: &mut (impl Read + Seek),
+        all: &Completions,
+        command: u64,
+    ) -> Result<Option<Ending>> {
         let mut found = self.early.remove(&command).or_else(|| all.late.get(&command).copied());
         while found.is_none()
             && !self.cursor.is_past(command)

@@ -77,8 +77,9 @@ impl Merge {
         if let Some(current) = self.current.take() {
             self.open.extend(current.advance()?);
         }
-        while let Some(chunk) =
-            self.unopened.pop_if(|chunk| self.open.peek().is_none_or(|next| chunk.header.first_ns <= next.due.0))
+        while let Some(chunk) = self
+            .unopened
+            .pop_if(|chunk| self.open.peek().is_none_or(|next| chunk.header.first_ns <= next.due.0))
         {
             self.position = self.position.max(chunk.offset);
             let records = Box::new(Records::load(input, chunk)?);

@@ -97,18 +97,25 @@ impl Run {
 
     fn describe_command(&mut self, index: &Index) {
         let line = String::from_utf8_lossy(&index.header[COMMAND_OFFSET..]);
-        let (program, arguments) = line.trim_end_matches('\0').split_once('\0').unwrap_or((line.trim_end_matches('\0'), ""));
+        let (program, arguments) =
+            line.trim_end_matches('\0').split_once('\0').unwrap_or((line.trim_end_matches('\0'), ""));
         self.info.application = Some(program.to_owned()).filter(|program| !program.is_empty());
-        self.info.application_arguments = Some(arguments.replace('\0', " ")).filter(|words| !words.is_empty());
+        self.info.application_arguments =
+            Some(arguments.replace('\0', " ")).filter(|words| !words.is_empty());
     }
 
     /// Decides whether the run is complete, and says what is missing.
     fn judge(&mut self, index: &Index) {
         let mut faults = Vec::new();
-        let (lost, end, code) = (index.field(Field::LostRecords), index.field(Field::End), index.field(Field::EndingCode));
+        let (lost, end, code) =
+            (index.field(Field::LostRecords), index.field(Field::End), index.field(Field::EndingCode));
         if lost > 0 {
             let cause = io::Error::from_raw_os_error(index.field(Field::LossCause) as i32);
-            let cause = if index.field(Field::LossCause) == 0 { "a signal handler called OpenCL".into() } else { cause.kind().to_string() };
+            let cause = if index.field(Field::LossCause) == 0 {
+                "a signal handler called OpenCL".into()
+            } else {
+                cause.to_string()
+            };
             faults.push(format!("{lost} records could not be written ({cause}), so totals are too low"));
         } else if index.length < end {
             faults.push(format!("the recording is cut short: it has {} of {end} bytes", index.length));
@@ -123,7 +130,8 @@ impl Run {
             // A program that ended well has judged its children, and workers often end by `_exit`.
             ending::EXITED if code == 0 => self.info.warnings.extend(stopped),
             ending::EXITED => faults.extend(stopped),
-            _ => faults.push("the recording was not closed: the program may have been killed, or still run".into()),
+            _ => faults
+                .push("the recording was not closed: the program may have been killed, or still run".into()),
         }
         self.info.complete = faults.is_empty();
         self.info.warnings.splice(..0, faults);
@@ -153,15 +161,20 @@ impl Process {
                 let [number, _, context_number, context, device] = records.first_words("a queue")?;
                 let context_id = numbering.first_context.saturating_add(context_number.saturating_sub(1));
                 let device = self.devices.get(&device).copied();
-                self.queues.insert(number, Queue { id: numbering.queues, context_id, context: Handle(context), device });
+                self.queues.insert(
+                    number,
+                    Queue { id: numbering.queues, context_id, context: Handle(context), device },
+                );
                 numbering.queues += 1;
                 numbering.contexts = numbering.contexts.max(context_id.saturating_add(1));
             }
             note::KERNEL => {
-                let [number, _, binary, arguments, local, private, multiple, largest] = records.first_words("a kernel")?;
+                let [number, _, binary, arguments, local, private, multiple, largest] =
+                    records.first_words("a kernel")?;
                 let resources = KernelResources {
                     // Drivers should count the arguments in, and one that gives less has not.
-                    local_bytes: optional(local).map(|all| if all < arguments { all.saturating_add(arguments) } else { all }),
+                    local_bytes: optional(local)
+                        .map(|all| if all < arguments { all.saturating_add(arguments) } else { all }),
                     local_argument_bytes: Some(arguments),
                     private_bytes: optional(private),
                     preferred_multiple: optional(multiple),
@@ -187,7 +200,8 @@ impl Process {
 }
 
 fn describe_device(texts: &str, kind: u64, [units, local, unified]: [Option<u64>; 3]) -> Device {
-    const KINDS: [(u64, DeviceKind); 3] = [(2, DeviceKind::Cpu), (4, DeviceKind::Gpu), (8 | 16, DeviceKind::Accelerator)];
+    const KINDS: [(u64, DeviceKind); 3] =
+        [(2, DeviceKind::Cpu), (4, DeviceKind::Gpu), (8 | 16, DeviceKind::Accelerator)];
     let mut texts = texts.split('\0').map(str::trim);
     let mut text = || texts.next().filter(|text| !text.is_empty()).map(String::from);
     Device {

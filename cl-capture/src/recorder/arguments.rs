@@ -29,7 +29,8 @@ const FAILURES_OF_CONTENT: [i32; 8] = [
 #[inline]
 pub unsafe fn words(address: usize, count: usize) -> impl Iterator<Item = u64> {
     // SAFETY: see above.
-    (0..count).map(move |index| unsafe { ptr::with_exposed_provenance::<u64>(address).add(index).read_unaligned() })
+    (0..count)
+        .map(move |index| unsafe { ptr::with_exposed_provenance::<u64>(address).add(index).read_unaligned() })
 }
 
 /// A list of keys and values, with the zero that ends it. Empty for a null pointer.
@@ -95,12 +96,15 @@ impl Finished<'_> {
     /// The arguments were valid for the function, and the program has not run since.
     #[inline(always)]
     pub unsafe fn append_arguments(&self, log: &mut Log) -> u64 {
-        let readable = self.succeeded() || self.status.is_some_and(|status| FAILURES_OF_CONTENT.contains(&status));
+        let readable =
+            self.succeeded() || self.status.is_some_and(|status| FAILURES_OF_CONTENT.contains(&status));
         let mut shape = 0;
         for (index, (&param, &value)) in self.function.params().iter().zip(self.arguments).enumerate() {
             let followed = match (param, self.status) {
                 _ if value == 0 => None,
-                (Param::StatusOut, Some(status)) => Some(append_list(log, [i64::from(status).cast_unsigned()])),
+                (Param::StatusOut, Some(status)) => {
+                    Some(append_list(log, [i64::from(status).cast_unsigned()]))
+                }
                 // SAFETY: the driver has read or written the same memory.
                 _ if readable => unsafe { self.follow(index, param, log) },
                 _ => None,
@@ -132,7 +136,8 @@ impl Finished<'_> {
             }
             let length = self.list_length(index, param).filter(|&length| length <= LONGEST_VALUE)?;
             let as_given = |(at, value)| {
-                let was_replaced = param == Param::WaitList && address + at * size_of::<u64>() == self.replaced.0;
+                let was_replaced =
+                    param == Param::WaitList && address + at * size_of::<u64>() == self.replaced.0;
                 if was_replaced { self.replaced.1 } else { value }
             };
             Some(append_list(log, words(address, length).enumerate().map(as_given)))

@@ -31,7 +31,11 @@ pub unsafe fn intercept(function: Function, arguments: &[usize], forward: Forwar
     // SAFETY: see above.
     unsafe {
         // This one is called most and does least. Its own copy has the table's answers compiled in.
-        if function == Function::SetKernelArg { record(function, arguments, forward) } else { any(function, arguments, forward) }
+        if function == Function::SetKernelArg {
+            record(function, arguments, forward)
+        } else {
+            any(function, arguments, forward)
+        }
     }
 }
 
@@ -43,7 +47,9 @@ unsafe fn record(function: Function, arguments: &[usize], forward: Forward) -> u
     // SAFETY: `next` is this function, and the recorder changes arguments only to valid ones.
     let forward = |arguments: &[usize]| unsafe { forward(next.address, arguments) };
     let Some(thread) = Thread::current() else { return forward(arguments) };
-    if thread.inside_loader.replace(next.is_loader.then_some(entry.slot)) == Some(entry.slot) && !next.is_loader {
+    if thread.inside_loader.replace(next.is_loader.then_some(entry.slot)) == Some(entry.slot)
+        && !next.is_loader
+    {
         // The loader has just set up the layer, and this is the call that is being recorded further up.
         return forward(arguments);
     }
@@ -64,7 +70,10 @@ unsafe fn record(function: Function, arguments: &[usize], forward: Forward) -> u
     // SAFETY: the call has returned, and the program has not run since.
     unsafe {
         let call = outputs.finish(function, arguments, result);
-        let command = outputs.event.filter(|_| call.succeeded()).and_then(|event| enqueued(thread, &call, event, (start, end)));
+        let command = outputs
+            .event
+            .filter(|_| call.succeeded())
+            .and_then(|event| enqueued(thread, &call, event, (start, end)));
         write(thread, &call, (start, end), result, command);
         if call.succeeded() {
             track_objects(thread, &call, result);
@@ -77,7 +86,9 @@ unsafe fn record(function: Function, arguments: &[usize], forward: Forward) -> u
 /// What a program gets for a function that no loader has.
 #[cold]
 unsafe fn refuse(function: Function, arguments: &[usize]) -> usize {
-    if let Some(status) = function.position(Param::StatusOut).map(|index| arguments[index]).filter(|&at| at != 0) {
+    if let Some(status) =
+        function.position(Param::StatusOut).map(|index| arguments[index]).filter(|&at| at != 0)
+    {
         // SAFETY: the program gave this address for the status.
         unsafe { ptr::with_exposed_provenance_mut::<i32>(status).write_unaligned(driver::INVALID_OPERATION) };
     }
@@ -107,7 +118,9 @@ impl Outputs {
         for (index, param) in function.params().iter().enumerate() {
             let given = arguments[index] != 0;
             let (output, index, spare) = match param {
-                Param::StatusOut => (&mut outputs.status, index, (&raw mut spares.status).expose_provenance()),
+                Param::StatusOut => {
+                    (&mut outputs.status, index, (&raw mut spares.status).expose_provenance())
+                }
                 // Without an event this function must fail.
                 Param::EventOut if given || function != Function::EnqueueMarker => {
                     (&mut outputs.event, index, (&raw mut spares.event).expose_provenance())
@@ -145,7 +158,13 @@ impl Outputs {
             // SAFETY: the driver has written the count.
             room.min(unsafe { read::<u32>(place) } as usize)
         });
-        Finished { function, arguments, status, created, replaced: (self.event.unwrap_or(0), self.event_before) }
+        Finished {
+            function,
+            arguments,
+            status,
+            created,
+            replaced: (self.event.unwrap_or(0), self.event_before),
+        }
     }
 }
 
@@ -155,16 +174,24 @@ unsafe fn read<T>(address: usize) -> T {
 }
 
 /// Starts to watch a command, whose event is at `event`. Returns the command's three words.
-unsafe fn enqueued(thread: &Thread, call: &Finished<'_>, event: usize, times: (u64, u64)) -> Option<[u64; 3]> {
+unsafe fn enqueued(
+    thread: &Thread,
+    call: &Finished<'_>,
+    event: usize,
+    times: (u64, u64),
+) -> Option<[u64; 3]> {
     let Process { objects, commands, .. } = thread.process();
     // SAFETY: the call succeeded, so its queue, its kernel and the new event are valid.
     unsafe {
         let event = Some(read::<usize>(event)).filter(|&event| event != 0);
         let ours = call.argument(Param::EventOut) == Some(0);
-        let event = event.and_then(|event| if ours { Some(Event::adopt(event)) } else { Event::retain(event) });
+        let event =
+            event.and_then(|event| if ours { Some(Event::adopt(event)) } else { Event::retain(event) });
         let queue = objects::queue(objects, call.arguments[0]);
         let number = match (event, queue) {
-            (Some(event), Some(queue)) if queue.is_timed => commands.watch(event, queue, times, &thread.clock),
+            (Some(event), Some(queue)) if queue.is_timed => {
+                commands.watch(event, queue, times, &thread.clock)
+            }
             (event, _) => {
                 event.into_iter().for_each(Event::release);
                 0
@@ -179,7 +206,13 @@ unsafe fn enqueued(thread: &Thread, call: &Finished<'_>, event: usize, times: (u
 }
 
 #[inline(always)]
-unsafe fn write(thread: &Thread, call: &Finished<'_>, (start, end): (u64, u64), result: usize, command: Option<[u64; 3]>) {
+unsafe fn write(
+    thread: &Thread,
+    call: &Finished<'_>,
+    (start, end): (u64, u64),
+    result: usize,
+    command: Option<[u64; 3]>,
+) {
     const SHAPE: usize = 2;
     let Some(mut log) = thread.log() else { return };
     let log = &mut *log;
@@ -209,13 +242,18 @@ unsafe fn write(thread: &Thread, call: &Finished<'_>, (start, end): (u64, u64), 
 unsafe fn track_objects(thread: &Thread, call: &Finished<'_>, result: usize) {
     let objects = || &thread.process().objects;
     // SAFETY: the driver has put this many handles there.
-    let created = || unsafe { words(call.argument(Param::Created).unwrap_or(0), call.created) }.map(|handle| handle as usize);
+    let created = || {
+        unsafe { words(call.argument(Param::Created).unwrap_or(0), call.created) }
+            .map(|handle| handle as usize)
+    };
     match (call.function, call.function.returns(), call.arguments) {
         (Function::SetKernelArg, _, &[kernel, index, size, 0]) => {
             objects::set_valueless_argument(objects(), kernel, index, size);
         }
         (Function::CloneKernel, _, &[original, _]) => lock(objects()).new_kernel(result, Some(original)),
-        (Function::CreateKernelsInProgram, ..) => created().for_each(|kernel| lock(objects()).new_kernel(kernel, None)),
+        (Function::CreateKernelsInProgram, ..) => {
+            created().for_each(|kernel| lock(objects()).new_kernel(kernel, None))
+        }
         (Function::CreateSubDevices, ..) => created().for_each(|device| lock(objects()).new_device(device)),
         (Function::BuildProgram, _, &[program, ..]) => lock(objects()).new_program(program),
         (_, Returns::New(Object::Kernel), _) => lock(objects()).new_kernel(result, None),
@@ -237,7 +275,9 @@ fn collect_times(thread: &Thread, call: &Finished<'_>) {
         Function::GetEventInfo | Function::ReleaseCommandQueue | Function::ReleaseContext => {
             commands().poll_if_free(&thread.clock);
         }
-        _ if call.argument(Param::Blocking).is_some_and(|blocking| blocking != 0) => commands().poll(&thread.clock),
+        _ if call.argument(Param::Blocking).is_some_and(|blocking| blocking != 0) => {
+            commands().poll(&thread.clock)
+        }
         _ => {}
     }
 }

@@ -68,7 +68,13 @@ impl Commands {
     /// Returns the command's number.
     pub fn watch(&'static self, event: Event, queue: Queue, call: (u64, u64), clock: &Clock) -> u64 {
         let number = self.count.fetch_add(1, Relaxed) + 1;
-        sys::lock(&self.incoming).push(Pending { number, event, queue, call_start: call.0, call_end: call.1 });
+        sys::lock(&self.incoming).push(Pending {
+            number,
+            event,
+            queue,
+            call_start: call.0,
+            call_end: call.1,
+        });
         self.sweeper.call_once(|| self.start_sweeper());
         if number.is_multiple_of(ENQUEUES_PER_POLL) {
             self.poll_if_free(clock);

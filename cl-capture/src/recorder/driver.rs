@@ -45,9 +45,14 @@ impl Subject {
         let status = unsafe {
             match self.device {
                 None => mem::transmute::<usize, Query>(address)(self.object, name, room, value, &mut size),
-                Some(device) => {
-                    mem::transmute::<usize, DeviceQuery>(address)(self.object, device, name, room, value, &mut size)
-                }
+                Some(device) => mem::transmute::<usize, DeviceQuery>(address)(
+                    self.object,
+                    device,
+                    name,
+                    room,
+                    value,
+                    &mut size,
+                ),
             }
         };
         (status == SUCCESS).then_some(size)
@@ -85,7 +90,8 @@ impl Subject {
         const BINARY_SIZES: u32 = 0x1165;
         const BINARIES: u32 = 0x1166;
         let index = self.list::<usize>(DEVICES)?.iter().position(|&found| found == device)?;
-        let mut binaries: Vec<Vec<u8>> = self.list(BINARY_SIZES)?.into_iter().map(|size| vec![0; size]).collect();
+        let mut binaries: Vec<Vec<u8>> =
+            self.list(BINARY_SIZES)?.into_iter().map(|size| vec![0; size]).collect();
         let mut places: Vec<*mut u8> = binaries.iter_mut().map(Vec::as_mut_ptr).collect();
         self.ask(BINARIES, &mut places)?;
         binaries.into_iter().nth(index)

@@ -19,8 +19,12 @@ pub struct Entry {
 }
 
 macro_rules! width {
-    () => { usize };
-    ($narrow:ty) => { $narrow };
+    () => {
+        usize
+    };
+    ($narrow:ty) => {
+        $narrow
+    };
 }
 
 /// Every OpenCL parameter is an integer or a pointer. Those of 32 bits are marked, since the rest of their

@@ -9,8 +9,8 @@ use std::mem;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed, Ordering::Release};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed, Ordering::Release};
 use std::{env, ptr, slice};
 
 use super::sys;
@@ -36,7 +36,9 @@ impl Mapping {
         let lead = offset as usize % sys::getpagesize() as usize;
         let (fd, from) = (file.as_raw_fd(), offset as i64 - lead as i64);
         // SAFETY: the kernel chooses the address, so no memory in use is affected.
-        let base = unsafe { sys::mmap(ptr::null_mut(), lead + size, sys::PROT_READ_WRITE, sys::MAP_SHARED, fd, from) };
+        let base = unsafe {
+            sys::mmap(ptr::null_mut(), lead + size, sys::PROT_READ_WRITE, sys::MAP_SHARED, fd, from)
+        };
         if base.addr() == usize::MAX {
             return Err(io::Error::last_os_error());
         }
@@ -142,7 +144,8 @@ impl Recording {
         if cause.load(Relaxed) != 0 {
             return None;
         }
-        let keep_cause = |error: &io::Error| cause.store(error.raw_os_error().unwrap_or(sys::EFBIG) as u64, Relaxed);
+        let keep_cause =
+            |error: &io::Error| cause.store(error.raw_os_error().unwrap_or(sys::EFBIG) as u64, Relaxed);
         self.append(header).inspect_err(keep_cause).ok()
     }
 }
@@ -179,7 +182,8 @@ impl Writer {
     #[cold]
     fn turn_page(&mut self, ns: u64, room: usize) {
         // A chunk that was sized for one large record says nothing of how busy the stream is.
-        let usual = (mem::take(&mut self.header.records) as usize * 64).next_power_of_two().min(LARGEST_CHUNK);
+        let usual =
+            (mem::take(&mut self.header.records) as usize * 64).next_power_of_two().min(LARGEST_CHUNK);
         let size = usual.min(self.header.size as usize * 2).max(room).next_multiple_of(BLOCK);
         self.header = ChunkHeader { size: size as u32, first_ns: ns, used: 0, ..self.header };
         self.codec.reset();

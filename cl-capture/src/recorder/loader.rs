@@ -42,7 +42,9 @@ pub fn next(entry: &Entry) -> Option<Next> {
 
 #[inline]
 fn in_loader(entry: &Entry) -> Option<usize> {
-    Some(IN_LOADER[entry.slot].load(Ordering::Acquire)).filter(|&address| address != 0).or_else(|| resolve(entry))
+    Some(IN_LOADER[entry.slot].load(Ordering::Acquire))
+        .filter(|&address| address != 0)
+        .or_else(|| resolve(entry))
 }
 
 #[cold]
@@ -79,13 +81,18 @@ fn find_loader() -> Option<*mut c_void> {
     // A program that found our symbols in the global scope has loaded none.
     // SAFETY: loading OpenCL is what the program expects of its call.
     let usual = || Some(unsafe { sys::dlopen(c"libOpenCL.so.1".as_ptr(), sys::RTLD_LAZY) });
-    sys::libraries().iter().find_map(|path| provider(path)).or_else(usual).filter(|library| !library.is_null())
+    sys::libraries()
+        .iter()
+        .find_map(|path| provider(path))
+        .or_else(usual)
+        .filter(|library| !library.is_null())
 }
 
 /// Makes a loaded library outlast the program's `dlclose`, since we keep addresses in it.
 fn keep_loaded(path: &CStr) -> Option<*mut c_void> {
     // SAFETY: the library is loaded already, so no code of it runs.
-    let library = unsafe { sys::dlopen(path.as_ptr(), sys::RTLD_LAZY | sys::RTLD_NOLOAD | sys::RTLD_NODELETE) };
+    let library =
+        unsafe { sys::dlopen(path.as_ptr(), sys::RTLD_LAZY | sys::RTLD_NOLOAD | sys::RTLD_NODELETE) };
     (!library.is_null()).then_some(library)
 }
 
@@ -99,7 +106,10 @@ fn true_dlsym() -> Lookup {
     static FOUND: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
     if FOUND.load(Ordering::Relaxed).is_null() {
         // SAFETY: both names are C strings.
-        FOUND.store(unsafe { sys::dlvsym(sys::RTLD_NEXT, c"dlsym".as_ptr(), FIRST_VERSION.as_ptr()) }, Ordering::Relaxed);
+        FOUND.store(
+            unsafe { sys::dlvsym(sys::RTLD_NEXT, c"dlsym".as_ptr(), FIRST_VERSION.as_ptr()) },
+            Ordering::Relaxed,
+        );
     }
     // SAFETY: every glibc has `dlsym` in its first version, with this signature.
     unsafe { mem::transmute::<*mut c_void, Lookup>(FOUND.load(Ordering::Relaxed)) }
@@ -127,7 +137,8 @@ unsafe extern "C" fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_
 unsafe extern "C" fn choose_lookup(library: *mut c_void, name: *const c_char) -> Lookup {
     let searches_scope = library.is_null() || library == sys::RTLD_NEXT;
     // SAFETY: `name` is a C string, so a byte that is not zero has another after it.
-    let may_be_opencl = !searches_scope && unsafe { *name == b'c' as c_char && *name.add(1) == b'l' as c_char };
+    let may_be_opencl =
+        !searches_scope && unsafe { *name == b'c' as c_char && *name.add(1) == b'l' as c_char };
     if may_be_opencl { look_up_opencl } else { true_dlsym() }
 }
 
@@ -164,7 +175,12 @@ unsafe extern "C" fn clGetLayerInfo(name: u32, room: usize, value: *mut u8, size
 
 #[cfg_attr(recorder, unsafe(no_mangle))]
 #[allow(non_snake_case, reason = "the name is OpenCL's")]
-unsafe extern "C" fn clInitLayer(length: u32, below: *const usize, our_length: *mut u32, ours: *mut *const usize) -> i32 {
+unsafe extern "C" fn clInitLayer(
+    length: u32,
+    below: *const usize,
+    our_length: *mut u32,
+    ours: *mut *const usize,
+) -> i32 {
     if below.is_null() || our_length.is_null() || ours.is_null() {
         return INVALID_VALUE;
     }

@@ -142,10 +142,17 @@ pub unsafe fn new_queue(objects: &Mutex<Objects>, handle: usize) -> Option<Queue
     // SAFETY: a queue keeps its device.
     let device = unsafe { device(objects, subject.handle(DEVICE)?) };
     let mut objects = lock(objects);
-    let context_number = objects.contexts.get(&context).copied().unwrap_or_else(|| objects.new_context(context));
+    let context_number =
+        objects.contexts.get(&context).copied().unwrap_or_else(|| objects.new_context(context));
     let number = count(&mut objects.counts.queues);
-    objects.notes.write(0, note::QUEUE, &[number, handle as u64, context_number, context as u64, device.number], &[]);
-    let queue = Queue { number, device, out_of_order: flags & OUT_OF_ORDER != 0, is_timed: flags & PROFILING != 0 };
+    objects.notes.write(
+        0,
+        note::QUEUE,
+        &[number, handle as u64, context_number, context as u64, device.number],
+        &[],
+    );
+    let queue =
+        Queue { number, device, out_of_order: flags & OUT_OF_ORDER != 0, is_timed: flags & PROFILING != 0 };
     objects.queues.insert(handle, queue);
     Some(queue)
 }
@@ -208,12 +215,15 @@ pub unsafe fn kernel(objects: &Mutex<Objects>, handle: usize, device: Device) ->
         kernel.local_arguments.values().fold(0, |sum: u64, &size| sum.saturating_add(size))
     };
     // SAFETY: see above.
-    let (kernel, on_device) = unsafe { (Subject::new(Function::GetKernelInfo, handle), Subject::kernel_on(handle, device.handle)) };
-    let [local, private, multiple, largest] = LOCAL_PRIVATE_MULTIPLE_LARGEST.map(|name| optional(on_device.word(name)));
+    let (kernel, on_device) =
+        unsafe { (Subject::new(Function::GetKernelInfo, handle), Subject::kernel_on(handle, device.handle)) };
+    let [local, private, multiple, largest] =
+        LOCAL_PRIVATE_MULTIPLE_LARGEST.map(|name| optional(on_device.word(name)));
     let program = device.is_amd.then(|| kernel.handle(PROGRAM)).flatten();
     // SAFETY: a kernel keeps its program.
     let binary = program.map_or(0, |program| unsafe { binary(objects, program, device) });
-    let content = ([device.number, binary, local_arguments, local, private, multiple, largest], kernel.text(NAME));
+    let content =
+        ([device.number, binary, local_arguments, local, private, multiple, largest], kernel.text(NAME));
 
     let Objects { kernels, descriptions, notes, .. } = &mut *lock(objects);
     let fresh = descriptions.len() as u64 + 1;
@@ -234,7 +244,9 @@ unsafe fn binary(objects: &Mutex<Objects>, program: usize, device: Device) -> u6
     // SAFETY: the caller passes a valid program.
     let bytes = unsafe { Subject::new(Function::GetProgramInfo, program) }.binary_for(device.handle);
     let bytes = bytes.filter(|bytes| {
-        bytes.starts_with(b"\x7fELF") && bytes.get(18..20) == Some(MACHINE_AMDGPU) && bytes.len() <= LARGEST_BINARY
+        bytes.starts_with(b"\x7fELF")
+            && bytes.get(18..20) == Some(MACHINE_AMDGPU)
+            && bytes.len() <= LARGEST_BINARY
     });
     let Objects { programs, binaries, notes, .. } = &mut *lock(objects);
     let number = bytes.map_or(0, |bytes| {

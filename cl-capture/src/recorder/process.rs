@@ -50,7 +50,12 @@ impl Process {
         let number = recording.field(Field::Processes).fetch_add(1, Ordering::Relaxed) as u32 + 1;
         let mut notes = Writer::new(recording, stream::NOTES, number, 0);
         let program = env::current_exe().unwrap_or_default();
-        notes.write(0, note::PROCESS, &[process::id().into()], program.file_name().unwrap_or_default().as_bytes());
+        notes.write(
+            0,
+            note::PROCESS,
+            &[process::id().into()],
+            program.file_name().unwrap_or_default().as_bytes(),
+        );
         Self {
             recording,
             number,

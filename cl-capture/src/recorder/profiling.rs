@@ -55,7 +55,11 @@ pub unsafe fn call(function: Function, arguments: &[usize], forward: impl Fn(&[u
     }
 }
 
-unsafe fn create_queue(function: Function, arguments: &[usize], forward: &dyn Fn(&[usize]) -> usize) -> usize {
+unsafe fn create_queue(
+    function: Function,
+    arguments: &[usize],
+    forward: &dyn Fn(&[usize]) -> usize,
+) -> usize {
     let &[context, device, asked, status] = arguments else { unreachable!() };
     let takes_list = function == Function::CreateCommandQueueWithProperties;
     // SAFETY: the argument is null or a list of properties.

@@ -35,7 +35,14 @@ type Visitor = unsafe extern "C" fn(*mut LibraryInfo, usize, *mut c_void) -> c_i
 type SignalSet = [u64; 16];
 
 unsafe extern "C" {
-    pub fn mmap(at: *mut c_void, size: usize, access: c_int, flags: c_int, fd: c_int, offset: i64) -> *mut c_void;
+    pub fn mmap(
+        at: *mut c_void,
+        size: usize,
+        access: c_int,
+        flags: c_int,
+        fd: c_int,
+        offset: i64,
+    ) -> *mut c_void;
     pub fn munmap(at: *mut c_void, size: usize) -> c_int;
     pub fn dlopen(file: *const c_char, flags: c_int) -> *mut c_void;
     pub fn dlclose(library: *mut c_void) -> c_int;
@@ -109,7 +116,10 @@ pub fn libraries() -> Vec<Box<CStr>> {
 }
 
 pub fn is_named(path: &CStr, prefix: &str) -> bool {
-    path.to_bytes().rsplit(|&byte| byte == b'/').next().is_some_and(|name| name.starts_with(prefix.as_bytes()))
+    path.to_bytes()
+        .rsplit(|&byte| byte == b'/')
+        .next()
+        .is_some_and(|name| name.starts_with(prefix.as_bytes()))
 }
 
 /// A panic ends the process, so no lock is ever poisoned.
