@@ -70,9 +70,29 @@ pub enum Error {
         /// The targets that the input has.
         found: Vec<String>,
     },
+    /// A warning: remarks come from a build for several targets, and do not say which is which.
+    #[error(
+        "the remarks are for several targets and name none, so all that {target} could run are shown as its own; \
+         build for one target, or give the binary"
+    )]
+    #[non_exhaustive]
+    Ambiguous {
+        /// The device that the remarks were read for.
+        target: String,
+    },
     /// Reading or writing failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
+}
+
+impl Error {
+    pub(crate) fn at_offset(offset: u64, problem: impl Into<String>) -> Self {
+        Self::Binary { offset, problem: problem.into() }
+    }
+
+    pub(crate) fn at_line(line: u64, problem: impl Into<String>) -> Self {
+        Self::Text { line, problem: problem.into() }
+    }
 }
 
 fn did_you_mean(suggestions: &[String]) -> String {

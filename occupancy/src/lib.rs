@@ -1,5 +1,16 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
+// The readers share helpers, of which a build with only some readers uses only some.
+#![cfg_attr(not(all(feature = "assembly", feature = "code-object", feature = "rcp")), allow(dead_code))]
+
+#[cfg(feature = "assembly")]
+pub mod assembly;
+#[cfg(feature = "code-object")]
+pub mod code_object;
+#[cfg(feature = "rcp")]
+pub mod rcp;
+#[cfg(feature = "remarks")]
+pub mod remarks;
 
 mod advice;
 mod device;
@@ -7,6 +18,7 @@ mod error;
 mod handler;
 mod kernel;
 mod model;
+mod reading;
 mod summary;
 mod words;
 
@@ -16,4 +28,5 @@ pub use error::{Error, Result};
 pub use handler::IOccupancyInfoDataHandler;
 pub use kernel::Kernel;
 pub use model::{Model, Occupancy, Resource};
+pub use reading::Contents;
 pub use summary::Summary;

@@ -32,6 +32,17 @@ impl<'a> TargetId<'a> {
     }
 }
 
+/// The gfx name for an ISA version of code object version 2, where odd gfx9 steppings meant XNACK.
+pub(crate) fn version_2_name(major: u32, minor: u32, stepping: u32) -> String {
+    let stepping = match (major, minor, stepping) {
+        (9, 0, 1 | 3 | 5 | 7) => stepping - 1,
+        (8, 0, 0) => 2,
+        (8, 0, 4) => 3,
+        _ => stepping,
+    };
+    format!("gfx{major}{minor}{stepping:x}")
+}
+
 /// A name without case, spacing and branding: `AMD Radeon RX 7900 XTX` gives `7900xtx`.
 fn key(name: &str) -> String {
     let name = name.to_ascii_lowercase();

@@ -5,7 +5,6 @@ use super::{AgprFile, Generation, Hardware};
 pub(crate) struct Target {
     pub name: &'static str,
     /// The low byte of an ELF header's `e_flags`.
-    #[cfg_attr(not(feature = "code-object"), allow(dead_code))]
     pub machine: u8,
     pub hardware: Hardware,
     pub codenames: &'static [&'static str],

@@ -8,7 +8,7 @@ pub(super) fn calculate(inputs: &Inputs) -> Occupancy {
     let (slots, simds) = (hardware.wave_slots, inputs.simds());
     let group = inputs.waves_in(inputs.size);
     // All waves of a work-group are placed at once, so every limit is a whole number of groups.
-    let whole_groups = |waves_per_simd: u64| waves_per_simd.min(slots) * simds / group * group;
+    let whole_groups = |waves_per_simd: u64| waves_per_simd * simds / group * group;
     let by_slots = whole_groups(slots);
 
     let (vgprs, agprs) = inputs.vector_limits(|count| whole_groups(inputs.waves_by_vgprs(count)));

@@ -116,6 +116,7 @@ pub struct Occupancy {
     waves_per_group: u64,
     simds: u64,
     mode: Mode,
+    model: Model,
     refusal: Option<Refusal>,
 }
 
@@ -126,7 +127,16 @@ impl Occupancy {
         let refusal = short
             .filter(|_| waves < waves_per_group && (waves == 0 || inputs.model != Model::Llvm22))
             .map(|resource| Refusal::GroupTooLarge { resource, waves: waves_per_group });
-        Self { limits, waves, max_waves, waves_per_group, simds: inputs.simds(), mode: inputs.mode, refusal }
+        Self {
+            limits,
+            waves,
+            max_waves,
+            waves_per_group,
+            simds: inputs.simds(),
+            mode: inputs.mode,
+            model: inputs.model,
+            refusal,
+        }
     }
 
     fn refused(self, refusal: Option<Refusal>) -> Self {
@@ -191,10 +201,8 @@ impl Occupancy {
         let binds = |resource: Resource| self.limits.get(resource) == Some(self.waves);
         match self.refusal {
             None if self.waves >= self.max_waves => Vec::new(),
-            // No resource can give more than the wave slots do, so a tie with them says nothing.
-            None | Some(Refusal::GroupTooLarge { .. }) if binds(Resource::WorkgroupSize) => {
-                vec![Resource::WorkgroupSize]
-            }
+            // RCP caps every limit at the work-group's, so a tie with that one says nothing.
+            _ if self.model == Model::Rcp && binds(Resource::WorkgroupSize) => vec![Resource::WorkgroupSize],
             None | Some(Refusal::GroupTooLarge { .. }) => {
                 Resource::ALL.into_iter().filter(|&r| binds(r)).collect()
             }

@@ -1,0 +1,138 @@
+//! Compressed bundles, expanded one image at a time.
+
+use std::io::{self, Read};
+
+use md5::{Digest, Md5};
+
+use super::bundle::Index;
+use super::container::Span;
+use crate::Result;
+
+/// The most that one bundle may expand to. It is streamed, so this bounds time and not memory.
+const MAX_BUNDLE_BYTES: u64 = 8 << 30;
+/// The most that one image in it may expand to. This bounds memory, for each core that is at work.
+const MAX_IMAGE_BYTES: u64 = 1 << 30;
+
+const WHAT: &str = "the compressed bundle's header";
+
+struct Header {
+    size: usize,
+    is_zstd: bool,
+    /// With the header. Version 1 does not say.
+    total_size: Option<u64>,
+    expanded_size: u64,
+    /// The first eight bytes of the plain bundle's MD5.
+    hash: u64,
+}
+
+impl Header {
+    fn read(bundle: Span<'_>) -> Result<Self> {
+        let field = |start, size| bundle.number(start, size, WHAT);
+        let (size, total_size, expanded_size) = match field(4, 2)? {
+            1 => (20, None, field(8, 4)?),
+            2 => (24, Some(field(8, 4)?), field(12, 4)?),
+            3 => (32, Some(field(8, 8)?), field(16, 8)?),
+            other => {
+                return Err(
+                    bundle.error(format!("found a compressed bundle of version {other}, expected 1 to 3"))
+                );
+            }
+        };
+        let method = field(6, 2)?;
+        if method > 1 {
+            return Err(
+                bundle.error(format!("found compression method {method}, expected 0 (zlib) or 1 (zstd)"))
+            );
+        }
+        if let Some(total) = total_size.filter(|&total| total < size) {
+            return Err(
+                bundle.error(format!("the compressed bundle claims {total} bytes, expected {size} or more"))
+            );
+        }
+        if expanded_size > MAX_BUNDLE_BYTES {
+            let problem =
+                format!("the bundle expands to {expanded_size} bytes, above the limit of {MAX_BUNDLE_BYTES}");
+            return Err(bundle.error(problem));
+        }
+        Ok(Self {
+            size: size as usize,
+            is_zstd: method == 1,
+            total_size,
+            expanded_size,
+            hash: field(size - 8, 8)?,
+        })
+    }
+
+    /// The plain bundle, cut one byte past its stated size. Reading it advances `stream`.
+    fn expand<'a>(&self, stream: &'a mut &[u8]) -> io::Result<impl Read + 'a> {
+        let plain: Box<dyn Read> = if self.is_zstd {
+            Box::new(ruzstd::decoding::StreamingDecoder::new(stream).map_err(io::Error::other)?)
+        } else {
+            Box::new(flate2::bufread::ZlibDecoder::new(stream))
+        };
+        Ok(plain.take(self.expanded_size + 1))
+    }
+}
+
+fn damaged(bundle: Span<'_>, error: &io::Error) -> crate::Error {
+    bundle.error(format!("the compressed bundle is damaged: {error}"))
+}
+
+/// The size of the bundle that `rest` starts with.
+pub(super) fn size(rest: Span<'_>) -> Result<u64> {
+    let header = Header::read(rest)?;
+    if let Some(size) = header.total_size {
+        return Ok(size);
+    }
+    let mut stream = rest.skip(header.size).bytes;
+    let outcome = header.expand(&mut stream).and_then(|mut plain| io::copy(&mut plain, &mut io::sink()));
+    outcome.map_err(|error| damaged(rest, &error))?;
+    Ok((rest.bytes.len() - stream.len()) as u64)
+}
+
+pub(super) fn for_each_image(bundle: Span<'_>, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    let header = Header::read(bundle)?;
+    let damaged = |error| damaged(bundle, &error);
+    let mut stream = bundle.skip(header.size).bytes;
+    let mut plain = Hashed { inner: header.expand(&mut stream).map_err(damaged)?, md5: Md5::new(), count: 0 };
+    let index = Index::read(&mut plain).map_err(|problem| bundle.error(problem))?;
+    debug_assert_eq!(plain.count, index.header_size);
+
+    let mut image = Vec::new();
+    for entry in index.entries {
+        if entry.size > MAX_IMAGE_BYTES {
+            let problem =
+                format!("an image expands to {} bytes, above the limit of {MAX_IMAGE_BYTES}", entry.size);
+            return Err(bundle.error(problem));
+        }
+        let gap = entry.offset - plain.count;
+        io::copy(&mut plain.by_ref().take(gap), &mut io::sink()).map_err(damaged)?;
+        image.clear();
+        if (plain.by_ref().take(entry.size).read_to_end(&mut image).map_err(damaged)? as u64) < entry.size {
+            return Err(damaged(io::Error::other("it ends inside an image")));
+        }
+        each(&image)?;
+    }
+    io::copy(&mut plain, &mut io::sink()).map_err(damaged)?;
+    if plain.count != header.expanded_size || plain.md5.finalize()[..8] != header.hash.to_le_bytes() {
+        return Err(damaged(io::Error::other(
+            "its size or hash is not the header's, so its figures may be wrong",
+        )));
+    }
+    Ok(())
+}
+
+struct Hashed<R> {
+    inner: R,
+    md5: Md5,
+    count: u64,
+}
+
+impl<R: Read> Read for Hashed<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        self.md5.update(&buffer[..count]);
+        self.count += count as u64;
+        Ok(count)
+    }
+}

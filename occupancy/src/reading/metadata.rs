@@ -1,0 +1,254 @@
+//! A compiler's kernel metadata: MessagePack in code objects, and YAML in assembly and in version 2.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::{AgprFile, Device, Kernel, Mode};
+
+/// The most YAML metadata in one module. A kernel has about 2 KiB.
+pub(crate) const MAX_YAML_BYTES: usize = 256 << 20;
+
+#[derive(Debug, Default, Deserialize)]
+pub(crate) struct Metadata<'a> {
+    #[serde(rename = "amdhsa.kernels", default, borrow)]
+    pub kernels: Vec<Entry<'a>>,
+    #[serde(rename = "amdhsa.target")]
+    pub target: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub(crate) struct Entry<'a> {
+    #[serde(rename = ".name", borrow)]
+    pub name: Cow<'a, str>,
+    /// The descriptor's symbol, `NAME.kd`.
+    #[serde(rename = ".symbol", default, borrow)]
+    pub symbol: Cow<'a, str>,
+    /// With the AGPRs.
+    #[serde(rename = ".vgpr_count")]
+    pub vgprs: u64,
+    #[serde(rename = ".agpr_count", default)]
+    pub agprs: u64,
+    #[serde(rename = ".sgpr_count")]
+    pub sgprs: u64,
+    #[serde(rename = ".group_segment_fixed_size")]
+    pub lds: u64,
+    #[serde(rename = ".private_segment_fixed_size")]
+    pub scratch: Option<u64>,
+    #[serde(rename = ".wavefront_size")]
+    pub wave_size: Option<u64>,
+    #[serde(rename = ".max_flat_workgroup_size")]
+    pub max_size: Option<u64>,
+    #[serde(rename = ".reqd_workgroup_size")]
+    pub required_size: Option<[u64; 3]>,
+    #[serde(rename = ".vgpr_spill_count")]
+    pub spilled_vgprs: Option<u64>,
+    #[serde(rename = ".sgpr_spill_count")]
+    pub spilled_sgprs: Option<u64>,
+    #[serde(rename = ".workgroup_processor_mode")]
+    pub wgp_mode: Option<Flag>,
+    #[serde(rename = ".uses_dynamic_stack")]
+    pub dynamic_stack: Option<Flag>,
+    #[serde(rename = ".args", default, deserialize_with = "takes_lds")]
+    pub takes_dynamic_lds: bool,
+}
+
+/// Compilers write some truth values as 0 and 1.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Flag {
+    Boolean(bool),
+    Number(u64),
+}
+
+impl Flag {
+    fn is_set(self) -> bool {
+        matches!(self, Self::Boolean(true) | Self::Number(1..))
+    }
+}
+
+/// Reads a kernel's arguments, keeping only whether one of them is LDS.
+fn takes_lds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    #[derive(Deserialize)]
+    struct Argument<'a> {
+        #[serde(rename = ".value_kind", alias = "ValueKind", default, borrow)]
+        kind: Cow<'a, str>,
+    }
+    struct Arguments;
+    impl<'de> Visitor<'de> for Arguments {
+        type Value = bool;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a list of arguments")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut arguments: A) -> Result<bool, A::Error> {
+            let mut found = false;
+            while let Some(Argument { kind }) = arguments.next_element()? {
+                found |= matches!(
+                    &*kind,
+                    "dynamic_shared_pointer" | "hidden_dynamic_lds_size" | "DynamicSharedPointer"
+                );
+            }
+            Ok(found)
+        }
+    }
+    deserializer.deserialize_seq(Arguments)
+}
+
+/// What a kernel descriptor says, as bytes or as directives. The hardware allocates from this.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Descriptor {
+    pub vgprs: Option<u64>,
+    pub sgprs: Option<u64>,
+    pub lds: Option<u64>,
+    pub wgp_mode: Option<bool>,
+}
+
+impl Entry<'_> {
+    pub fn wave_size_on(&self, device: &Device) -> u64 {
+        self.wave_size.unwrap_or(device.hardware().wave_size)
+    }
+
+    pub fn kernel(&self, device: &Device, descriptor: Descriptor) -> Kernel {
+        let hardware = device.hardware();
+        let required = self.required_size.map(|size| size.into_iter().fold(1, u64::saturating_mul));
+        let wgp_mode = self.wgp_mode.map(Flag::is_set).or(descriptor.wgp_mode).unwrap_or(true);
+        // Hand-written metadata can leave the AGPRs out of `.vgpr_count`; the descriptor then has the total.
+        let vgprs = match (hardware.agpr_file, self.vgprs.checked_sub(self.agprs)) {
+            (AgprFile::Unified, Some(rest)) => rest,
+            _ => self.vgprs,
+        };
+        Kernel {
+            wave_size: self.wave_size_on(device),
+            mode: if wgp_mode { hardware.default_mode() } else { Mode::Cu },
+            compiled_workgroup_sizes: match required.filter(|&size| size > 0) {
+                Some(size) => Some(size..=size),
+                None => self.max_size.filter(|&size| size > 0).map(|size| 1..=size),
+            },
+            vgprs,
+            agprs: self.agprs,
+            sgprs: self.sgprs,
+            allocated_vgprs: descriptor.vgprs,
+            allocated_sgprs: descriptor.sgprs.filter(|_| hardware.sgpr_file.is_some()),
+            lds_bytes: self.lds.max(descriptor.lds.unwrap_or(0)),
+            dynamic_lds_bytes: None,
+            takes_dynamic_lds: self.takes_dynamic_lds,
+            scratch_bytes: self.scratch,
+            uses_dynamic_stack: self.dynamic_stack.is_some_and(Flag::is_set),
+            spilled_vgprs: self.spilled_vgprs,
+            spilled_sgprs: self.spilled_sgprs,
+            ..Kernel::new(&*self.name, device.clone())
+        }
+    }
+}
+
+/// Why YAML could not be read, and on which of its lines.
+pub(crate) struct YamlError {
+    pub line: u64,
+    pub problem: String,
+}
+
+fn from_yaml<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, YamlError> {
+    if text.len() > MAX_YAML_BYTES {
+        return Err(YamlError {
+            line: 1,
+            problem: format!("longer than the limit of {MAX_YAML_BYTES} bytes"),
+        });
+    }
+    let mut budget = serde_saphyr::Budget::default();
+    // The default budget suits configuration files, and a few thousand kernels exceed it.
+    (budget.max_nodes, budget.max_events, budget.max_total_scalar_bytes) =
+        (MAX_YAML_BYTES, MAX_YAML_BYTES, MAX_YAML_BYTES);
+    let mut options = serde_saphyr::Options::default();
+    (options.budget, options.with_snippet) = (Some(budget), false);
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        let message = error.to_string();
+        let problem = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
+        YamlError { line: error.location().map_or(1, |place| place.line()), problem: problem.to_owned() }
+    })
+}
+
+impl<'a> Metadata<'a> {
+    pub fn from_yaml(text: &'a str) -> Result<Self, YamlError> {
+        from_yaml(text)
+    }
+
+    pub fn from_version_2(text: &str) -> Result<Self, YamlError> {
+        let old: version_2::Metadata = from_yaml(text)?;
+        Ok(Self { kernels: old.kernels.into_iter().map(Entry::from).collect(), target: None })
+    }
+}
+
+/// The keys of code object version 2, which leaves out whatever is zero.
+mod version_2 {
+    use serde::Deserialize;
+
+    use super::{Entry, Flag};
+
+    #[derive(Deserialize)]
+    pub struct Metadata {
+        #[serde(rename = "Kernels", default)]
+        pub kernels: Vec<Kernel>,
+    }
+
+    #[derive(Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    pub struct Kernel {
+        name: String,
+        #[serde(default)]
+        attrs: Attributes,
+        #[serde(default, deserialize_with = "super::takes_lds")]
+        args: bool,
+        code_props: Properties,
+    }
+
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Attributes {
+        reqd_work_group_size: Option<[u64; 3]>,
+    }
+
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "PascalCase", default)]
+    struct Properties {
+        group_segment_fixed_size: u64,
+        private_segment_fixed_size: u64,
+        wavefront_size: Option<u64>,
+        max_flat_work_group_size: Option<u64>,
+        is_dynamic_call_stack: Option<Flag>,
+        #[serde(rename = "NumVGPRs")]
+        vgprs: u64,
+        #[serde(rename = "NumSGPRs")]
+        sgprs: u64,
+        #[serde(rename = "NumSpilledVGPRs")]
+        spilled_vgprs: u64,
+        #[serde(rename = "NumSpilledSGPRs")]
+        spilled_sgprs: u64,
+    }
+
+    impl From<Kernel> for Entry<'_> {
+        fn from(Kernel { name, attrs, args, code_props: code }: Kernel) -> Self {
+            Self {
+                // The header that stands for a descriptor is at the kernel's own symbol.
+                symbol: name.clone().into(),
+                name: name.into(),
+                vgprs: code.vgprs,
+                agprs: 0,
+                sgprs: code.sgprs,
+                lds: code.group_segment_fixed_size,
+                scratch: Some(code.private_segment_fixed_size),
+                wave_size: code.wavefront_size,
+                max_size: code.max_flat_work_group_size,
+                required_size: attrs.reqd_work_group_size,
+                spilled_vgprs: Some(code.spilled_vgprs),
+                spilled_sgprs: Some(code.spilled_sgprs),
+                wgp_mode: None,
+                dynamic_stack: code.is_dynamic_call_stack,
+                takes_dynamic_lds: args,
+            }
+        }
+    }
+}
