@@ -72,6 +72,14 @@ impl Input {
         &self.text_head
     }
 
+    /// The whole input, of which only the pages that are touched are read.
+    #[allow(unsafe_code)]
+    pub fn map(&self) -> io::Result<memmap2::Mmap> {
+        // SAFETY: the map is only read. As in every tool that maps its input, the file must not be
+        // rewritten meanwhile; linkers replace their output, which leaves this one as it was.
+        unsafe { memmap2::Mmap::map(&self.file()?) }
+    }
+
     /// A new handle with its own position, at the start.
     pub fn file(&self) -> io::Result<File> {
         match &self.place {

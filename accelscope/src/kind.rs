@@ -24,7 +24,7 @@ const RECOGNIZERS: &[(Kind, Recognizer)] = &[
 
     // (Kind::Hip, crate::hip::recognize),
     (Kind::Dla, crate::dla::recognize),
-    // (Kind::Occupancy, crate::occupancy::recognize),
+    (Kind::Occupancy, crate::occupancy::recognize),
 ];
 
 impl Kind {

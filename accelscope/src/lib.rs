@@ -8,6 +8,7 @@ mod export;
 mod html;
 mod input;
 mod kind;
+mod occupancy;
 mod output;
 mod progress;
 mod record;
@@ -49,7 +50,8 @@ enum Verb {
     /// Compare two runs, profiles or builds, and fail on a regression
     Diff(diff::Args),
 
-    // occupancy
+    /// Say what limits the waves of AMD kernels, from a binary or from numbers
+    Occupancy(Box<occupancy::Args>),
 
     // convert
     /// Print a completion script for a shell
@@ -69,7 +71,7 @@ impl Verb {
             Self::Export(args) => export::run(&args),
             Self::Diff(args) => diff::run(&args),
 
-            // occupancy
+            Self::Occupancy(args) => occupancy::run(&args),
 
             // convert
             Self::Completions { shell } => completions(shell),

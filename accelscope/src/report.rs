@@ -24,8 +24,8 @@ pub struct Args {
     // Each area flattens its own options in here, under a `next_help_heading`.
 
     // opencl
-
-    // occupancy
+    #[command(flatten)]
+    pub occupancy: crate::occupancy::Options,
 
     // hip
     #[command(flatten)]
@@ -37,7 +37,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     match Kind::of(&input)? {
         Kind::OpenCl => bail!("cannot report on {}", Kind::OpenCl.describe()),
 
-        Kind::Occupancy => bail!("cannot report on {}", Kind::Occupancy.describe()),
+        Kind::Occupancy => crate::occupancy::report(&input, args),
 
         Kind::Hip => bail!("cannot report on {}", Kind::Hip.describe()),
 

@@ -1,9 +1,10 @@
 //! The trait that every analysis accepts.
 
+use std::io::Write;
 use std::ops::RangeInclusive;
 
 use crate::model::{Inputs, llvm, rcp};
-use crate::{Advice, Device, Generation, Mode, Model, Occupancy, Resource};
+use crate::{Advice, Device, Generation, Mode, Model, Occupancy, Resource, Result};
 
 /// A kernel on a device. Implement six methods, and the limits, the advice and the chart follow.
 ///
@@ -170,6 +171,15 @@ pub trait IOccupancyInfoDataHandler {
     /// What to change, how much room is left, and what was assumed. Show [`CAVEAT`](crate::CAVEAT) with it.
     fn advice(&self) -> Vec<Advice> {
         crate::advice::advise(self)
+    }
+
+    /// Writes one self-contained HTML page: the waves against each resource, the advice and the figures.
+    ///
+    /// # Errors
+    /// If writing fails.
+    #[doc(alias = "GenerateOccupancyChart")]
+    fn generate_occupancy_chart(&self, out: &mut dyn Write) -> Result<()> {
+        crate::chart::write_page(&[self], out)
     }
 
     /// The compiler's `Occupancy` figure: the one that it printed if that is known, else LLVM 22's.

@@ -5,6 +5,7 @@
 
 #[cfg(feature = "assembly")]
 pub mod assembly;
+pub mod chart;
 #[cfg(feature = "code-object")]
 pub mod code_object;
 #[cfg(feature = "rcp")]

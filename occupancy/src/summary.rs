@@ -61,6 +61,8 @@ pub struct Summary<'a> {
     pub occupancy_percent: f64,
     /// Every resource that holds the kernel at its figure.
     pub limiters: Vec<Resource>,
+    /// The limiters that bind only because the compiler reserved more than the kernel uses.
+    pub padded_limiters: Vec<Resource>,
     /// Why the kernel cannot launch, if it cannot.
     pub cannot_launch: Option<String>,
     /// The compiler's `Occupancy` figure.
@@ -78,6 +80,7 @@ impl<'a> Summary<'a> {
     /// Calculates a kernel's results alone, which is many times quicker.
     pub fn without_advice<H: IOccupancyInfoDataHandler + ?Sized>(kernel: &'a H) -> Self {
         let (inputs, occupancy) = (Inputs::of(kernel), kernel.occupancy());
+        let limiters = occupancy.limiters();
         let launch_lds_is_known = kernel.dynamic_lds().is_some() || inputs.lds_per_item > 0;
         Self {
             name: kernel.kernel_name(),
@@ -104,10 +107,27 @@ impl<'a> Summary<'a> {
             waves_per_simd: occupancy.waves_per_simd(),
             max_waves_per_simd: occupancy.max_waves_per_simd(),
             occupancy_percent: occupancy.percent(),
-            limiters: occupancy.limiters(),
+            padded_limiters: limiters
+                .iter()
+                .copied()
+                .filter(|&resource| inputs.is_padded(resource))
+                .collect(),
+            limiters,
             cannot_launch: occupancy.cannot_launch(),
             compiler_waves_per_simd: kernel.compiler_waves_per_simd(),
             advice: Vec::new(),
         }
+    }
+
+    /// The limiters in words, such as `VGPRs and LDS`. Padding is named only where nothing else limits.
+    pub fn limited_by(&self) -> Option<String> {
+        let used = self.limiters.iter().filter(|resource| !self.padded_limiters.contains(resource));
+        let mut names: Vec<String> = used.map(Resource::to_string).collect();
+        if names.is_empty() {
+            names.extend(
+                self.padded_limiters.iter().filter(|&&r| r != Resource::Agprs).map(|r| format!("padded {r}")),
+            );
+        }
+        (!names.is_empty()).then(|| crate::words::list(&names, "and"))
     }
 }

@@ -7,20 +7,6 @@ use crate::{AgprFile, Occupancy, Resource, words};
 /// The resources that a programmer can use less of. VGPRs stand for the AGPRs too.
 const SPENT: [Resource; 3] = [Resource::Vgprs, Resource::Sgprs, Resource::Lds];
 
-/// The most of a resource, from `least` up, that leaves `waves` waves. Waves never rise with the amount.
-fn most_for(inputs: &Inputs, resource: Resource, least: u64, waves: u64) -> u64 {
-    let (mut fits, mut fails) = (least, inputs.most(resource) + 1);
-    while fits + 1 < fails {
-        let middle = fits + (fails - fits) / 2;
-        if inputs.with(resource, middle).calculate().waves() >= waves {
-            fits = middle;
-        } else {
-            fails = middle;
-        }
-    }
-    fits
-}
-
 fn outcome(result: &Occupancy) -> String {
     format!("{} per SIMD ({}%)", words::waves(result.waves_per_simd()), words::decimal(result.percent()))
 }
@@ -72,7 +58,7 @@ pub(super) fn gain(inputs: &Inputs, now: &Occupancy) -> Option<Advice> {
         .map(|resource| Change {
             resource,
             from: inputs.amount(resource),
-            to: most_for(&bare, resource, 0, wanted),
+            to: bare.most_for(resource, 0, wanted),
         })
         .collect();
     if changes.iter().any(|change| change.to >= change.from) {
@@ -112,7 +98,7 @@ pub(super) fn headroom(inputs: &Inputs, now: &Occupancy) -> Option<Advice> {
         .filter(|&resource| resource != Resource::Sgprs || now.limit(resource).is_some())
         .map(|resource| {
             let from = used.amount(resource);
-            Change { resource, from, to: most_for(inputs, resource, from, now.waves()) }
+            Change { resource, from, to: inputs.most_for(resource, from, now.waves()) }
         })
         .collect();
     let amounts: Vec<String> = changes

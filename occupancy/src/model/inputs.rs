@@ -144,6 +144,26 @@ impl<'a> Inputs<'a> {
         }
     }
 
+    /// The most of a register file or the LDS, from `least` up, that leaves `waves` waves.
+    pub fn most_for(&self, resource: Resource, least: u64, waves: u64) -> u64 {
+        // Waves never rise with the amount.
+        let (mut fits, mut fails) = (least, self.most(resource) + 1);
+        while fits.saturating_add(1) < fails {
+            let middle = fits + (fails - fits) / 2;
+            if self.with(resource, middle).calculate().waves() >= waves {
+                fits = middle;
+            } else {
+                fails = middle;
+            }
+        }
+        fits
+    }
+
+    /// Whether the descriptor reserves more of a resource than the kernel uses.
+    pub fn is_padded(&self, resource: Resource) -> bool {
+        self.amount(resource) > self.unpadded().amount(resource)
+    }
+
     /// The same kernel with another amount of one resource.
     pub fn with(&self, resource: Resource, amount: u64) -> Self {
         match resource {
