@@ -33,6 +33,26 @@ pub enum Error {
         /// What was found and what was expected.
         message: String,
     },
+    /// An entry of an export table, or another function of cuDLA, did not succeed.
+    #[error("{function} returned {status}{}", cause.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default())]
+    #[non_exhaustive]
+    Status {
+        /// The function's name in C.
+        function: &'static str,
+        /// What it returned.
+        status: crate::sys::cudlaStatus,
+        /// Why, if the table is this crate's.
+        cause: Option<String>,
+    },
+    /// A version of the export table that this crate does not have.
+    #[error("there is no export table of version {asked}; expected 1 to {newest}")]
+    #[non_exhaustive]
+    Version {
+        /// The version that was asked for.
+        asked: u32,
+        /// The newest version that there is.
+        newest: u32,
+    },
     /// The input is past one of the [`limits`](crate::limits).
     #[error("more than {limit} {what}, which is the limit")]
     #[non_exhaustive]
@@ -67,8 +87,11 @@ pub(crate) fn within(count: usize, limit: usize, what: &'static str) -> Result<(
 
 /// Quotes the user's text for a message: escaped, and cut so that the message stays readable.
 pub(crate) fn quoted(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((cut, _)) => format!("{:?}", format!("{}...", &text[..cut])),
-        None => format!("{text:?}"),
+    // Names of one DLA section differ only at their ends, so the middle goes.
+    match (text.char_indices().nth(32), text.char_indices().nth_back(31)) {
+        (Some((head, _)), Some((tail, _))) if head + 3 < tail => {
+            format!("{:?}", format!("{}…{}", &text[..head], &text[tail..]))
+        }
+        _ => format!("{text:?}"),
     }
 }

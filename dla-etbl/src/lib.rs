@@ -1,6 +1,10 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "capi")]
+mod capi;
 pub mod csv;
+#[cfg(feature = "cudla")]
+pub mod cudla;
 mod details;
 mod error;
 mod fused;
@@ -12,6 +16,8 @@ pub mod loadable;
 pub mod nvdla;
 mod profile;
 mod summary;
+pub mod sys;
+mod table;
 #[cfg(any(feature = "csv", feature = "kernel-log", feature = "trtexec"))]
 mod text;
 mod translator;
@@ -23,4 +29,5 @@ pub use error::{Error, Result};
 pub use layer::{Engine, IDlaLayerDataHandler, Layer, Role};
 pub use profile::{Fallback, Note, Profile, Source};
 pub use summary::{EngineTime, Gap, Summary};
+pub use table::{Client, Device, ExportTable, Module};
 pub use translator::{Statistics, Translator};

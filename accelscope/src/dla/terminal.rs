@@ -16,7 +16,7 @@ const SLOWEST_ROWS: usize = 20;
 /// Rows of a list that has no ranking, such as a loadable's operations.
 const LISTED_ROWS: usize = 1000;
 const LONGEST_GAPS: usize = 3;
-const NAME_WIDTH: usize = 120;
+const NAME_WIDTH: usize = 66;
 /// The details that get a column of their own.
 const SHAPES: [(&str, &str); 2] = [("input", "Input"), ("output", "Output")];
 
@@ -87,7 +87,12 @@ fn time(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
     let titles = ["Span", "Busy", "Idle", "Overlap", "Sum of durations"];
     let mut table = Table::new(&titles.map(Column::Number));
     let figures = [summary.span_ns, summary.busy_ns, summary.idle_ns, summary.overlap_ns, summary.total_ns];
-    table.row(figures.map(|ns| or_unknown(ns.map(duration))));
+    // These are the figures that people quote, so they keep every digit that the file has.
+    let exact = |ns: u64| {
+        let digits = format!("{}.{:06}", ns / 1_000_000, ns % 1_000_000);
+        format!("{} ms", digits.strip_suffix("000").unwrap_or(&digits))
+    };
+    table.row(figures.map(|ns| or_unknown(ns.map(exact))));
     table.write(out)
 }
 

@@ -31,6 +31,11 @@ pub fn verdict(profile: &Profile, summary: &Summary) -> Vec<String> {
 
 fn extent(profile: &Profile, summary: &Summary) -> String {
     let source = profile.source;
+    if source == Source::TrtexecLog && !profile.layers.is_empty() {
+        let on = |engine| profile.layers.iter().filter(|layer| layer.engine == Some(engine)).count() as u64;
+        let (sections, layers) = (counted(on(Engine::Dla), "section"), counted(on(Engine::Gpu), "layer"));
+        return format!("{source}: {sections} on the DLA and {layers} on the GPU, with no times.");
+    }
     let incomplete = if profile.complete { "" } else { " (incomplete)" };
     let rows = counted(profile.layers.len() as u64, noun(profile));
     let figures = match (summary.span_ns.zip(summary.busy_ns), summary.total_ns, profile.runs) {
