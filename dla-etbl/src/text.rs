@@ -38,7 +38,7 @@ pub(crate) fn for_each_line(input: impl Read, mut visit: impl FnMut(u64, &str) -
         }
         within(bytes.len(), limits::MAX_LINE_BYTES, "bytes in a line")?;
         let text = String::from_utf8_lossy(&bytes);
-        for line in text.split_inclusive('\r').filter(|line| !line.trim().is_empty()) {
+        for line in text.split_inclusive('\r').filter(|line| *line != "\n" || text.len() == 1) {
             visit(number, line)?;
         }
     }

@@ -1,10 +1,8 @@
 //! Reads the JSON of `--exportProfile`.
 
-use std::fmt;
 use std::io::Read;
 
 use serde::Deserialize;
-use serde::de::{self, Deserializer, SeqAccess, Visitor};
 
 use super::{BuildLog, placement};
 use crate::error::{quoted, within};
@@ -22,21 +20,20 @@ pub fn recognize_profile(head: &[u8]) -> bool {
 /// Reads a profile, as the mean of one run. The `log` of the engine's build adds fallbacks and settles placements.
 ///
 /// # Errors
-/// With the line, if it is not such JSON or a time is negative.
+/// With the line, if it is not such JSON; with the row, if a time is missing or negative.
 pub fn read_profile(input: impl Read, log: Option<&BuildLog>) -> Result<Profile> {
     let text = escape_names(&text::read_all(input)?);
-    let mut json = serde_json::Deserializer::from_str(text.trim_end_matches('\0'));
-    let mut profile =
-        json.deserialize_seq(Rows).and_then(|profile| json.end().map(|()| profile)).map_err(|error| {
-            let message = error.to_string();
-            let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-            let cause = if error.is_eof() {
-                "the file stops here; expected the rest of the rows and `]`"
-            } else {
-                cause
-            };
-            Error::at_line(error.line() as u64, cause)
-        })?;
+    // A row opens one brace, and its name at most one more. This bounds the memory before parsing.
+    within(text.bytes().filter(|&byte| byte == b'{').count() / 2, MAX_LAYERS, "layers")?;
+    let rows: Vec<Row> = serde_json::from_str(text.trim_end_matches('\0')).map_err(at_its_line)?;
+    let mut profile = Profile::new(Source::TrtexecProfile, Vec::new());
+    for row in rows {
+        match (&row.name, row.count) {
+            (None, Some(count)) => profile.runs = Some(count as u64),
+            _ => profile.layers.push(row.into_layer(profile.layers.len())?),
+        }
+    }
+    within(profile.layers.len(), MAX_LAYERS, "layers")?;
     placement::place(&mut profile, log);
     Ok(profile)
 }
@@ -70,41 +67,28 @@ struct Row {
     median_ms: Option<f64>,
 }
 
-struct Rows;
-
-impl<'de> Visitor<'de> for Rows {
-    type Value = Profile;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the array that trtexec --exportProfile writes")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut rows: A) -> Result<Profile, A::Error> {
-        let mut profile = Profile::new(Source::TrtexecProfile, Vec::new());
-        while let Some(row) = rows.next_element::<Row>()? {
-            match (row.name, row.count) {
-                (Some(name), _) => {
-                    within(profile.layers.len() + 1, MAX_LAYERS, "layers").map_err(de::Error::custom)?;
-                    profile
-                        .layers
-                        .push(layer(name, row.average_ms, row.median_ms).map_err(de::Error::custom)?);
-                }
-                (None, Some(count)) => profile.runs = Some(count as u64),
-                (None, None) => return Err(de::Error::custom("a row has no name")),
-            }
+impl Row {
+    fn into_layer(self, position: usize) -> Result<Layer> {
+        let name = self.name.ok_or_else(|| Error::invalid(format!("row {position} has no name")))?;
+        let Some(duration_ns) = self.average_ms.and_then(nanoseconds) else {
+            let found = self.average_ms.map_or("no averageMs".to_owned(), |ms| format!("averageMs {ms:?}"));
+            let name = quoted(&name);
+            return Err(Error::invalid(format!("row {position}, {name}, has {found}; expected a time in milliseconds")));
+        };
+        let mut layer = Layer { duration_ns: Some(duration_ns), ..Layer::new(name) };
+        if let Some(median_ns) = self.median_ms.and_then(nanoseconds) {
+            layer.details.push("median_ns", median_ns);
         }
-        Ok(profile)
+        Ok(layer)
     }
 }
 
-fn layer(name: String, average_ms: Option<f64>, median_ms: Option<f64>) -> Result<Layer, String> {
-    let Some(duration_ns) = average_ms.and_then(nanoseconds) else {
-        let found = average_ms.map_or("no averageMs".to_owned(), |ms| format!("averageMs {ms:?}"));
-        return Err(format!("row {} has {found}; expected a time in milliseconds", quoted(&name)));
+fn at_its_line(error: serde_json::Error) -> Error {
+    let message = error.to_string();
+    let cause = match message.rsplit_once(" at line ") {
+        _ if error.is_eof() => "the file stops here; expected the rest of the rows and `]`",
+        Some((cause, _)) => cause,
+        None => &message,
     };
-    let mut layer = Layer { duration_ns: Some(duration_ns), ..Layer::new(name) };
-    if let Some(median_ns) = median_ms.and_then(nanoseconds) {
-        layer.details.push("median_ns", median_ns);
-    }
-    Ok(layer)
+    Error::at_line(error.line() as u64, cause)
 }

@@ -1,0 +1,77 @@
+//! `accelscope report` on each DLA input.
+
+use insta::assert_snapshot;
+
+use crate::support::{Outcome, accelscope, run};
+
+/// `accelscope report`, run in the folder of the samples.
+fn report(arguments: &str) -> Outcome {
+    Outcome::of(
+        accelscope()
+            .current_dir(integration_tests::repo("samples/dla"))
+            .arg("report")
+            .args(arguments.split(' ')),
+    )
+}
+
+fn report_on(text: &str, format: &str) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("input");
+    std::fs::write(&path, text).unwrap();
+    run(&[&"report", &path, &"--format", &format])
+}
+
+#[test]
+fn tables() {
+    assert_snapshot!("cudla", report("cudla-synthetic.csv").text());
+    assert_snapshot!("loadable", report("nvdla-synthetic.nvdla").text());
+    assert_snapshot!("kernel_log", report("nvdla-synthetic.log --loadable nvdla-synthetic.nvdla").text());
+    assert_snapshot!(
+        "statistics",
+        report("nvdla-synthetic.nvdla --statistics nvdla-synthetic.stats --mhz 1152").text()
+    );
+    assert_snapshot!("trtexec", report("trtexec-synthetic.json --build-log trtexec-synthetic.log").text());
+    assert_snapshot!("build_log", report("trtexec-synthetic.log").text());
+}
+
+#[test]
+fn json_and_csv_of_a_hung_run() {
+    let log: String = crate::sample("nvdla-synthetic.log").split_inclusive('\n').take(13).collect();
+    let json = report_on(&log, "json");
+    assert_snapshot!("hung_json", json.text());
+    assert!(
+        json.stderr.contains("is incomplete. PDP 2 (line 13) started and never completed"),
+        "{}",
+        json.stderr
+    );
+    assert_snapshot!("hung_csv", report_on(&log, "csv").text());
+}
+
+#[test]
+fn a_long_profile_shows_its_slowest() {
+    let rows: String = (0..100).map(|nth| format!("'layer {nth}',{nth},{nth}.{nth:02}\n")).collect();
+    let outcome = report_on(&format!("layer_name,start_ms,end_ms\n{rows}"), "table");
+    assert!(
+        outcome.text().contains("The slowest is layer 99: 990 µs") && outcome.text().contains("and 80 more")
+    );
+}
+
+#[test]
+fn names_stay_text() {
+    let text = "layer_name,start_ms,end_ms,name,=x\n'=cmd()\x1b[2J',0,1,@a,\x1b]0;\n";
+    assert!(!report_on(text, "table").text().contains('\x1b'));
+    let expected = "name,start_ns,end_ns,duration_ns,engine,role,task,details.name,'=x\n'=cmd()";
+    assert!(report_on(text, "csv").text().starts_with(expected));
+    assert_eq!(report_on(text, "json").json()["layers"][0]["name"], "=cmd()\x1b[2J");
+}
+
+#[test]
+fn refusals_name_the_file_and_the_cause() {
+    let refusals = [
+        "nvdla-synthetic.nvdla --statistics nvdla-synthetic.stats --mhz 0",
+        "nvdla-synthetic.log --loadable nvdla-synthetic.stats",
+        "cudla-synthetic.csv --loadable nvdla-synthetic.nvdla",
+        "trtexec-synthetic.json --build-log nvdla-synthetic.log",
+    ];
+    assert_snapshot!(refusals.map(|arguments| report(arguments).refusal().to_owned()).concat());
+}
