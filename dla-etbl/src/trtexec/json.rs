@@ -73,7 +73,9 @@ impl Row {
         let Some(duration_ns) = self.average_ms.and_then(nanoseconds) else {
             let found = self.average_ms.map_or("no averageMs".to_owned(), |ms| format!("averageMs {ms:?}"));
             let name = quoted(&name);
-            return Err(Error::invalid(format!("row {position}, {name}, has {found}; expected a time in milliseconds")));
+            return Err(Error::invalid(format!(
+                "row {position}, {name}, has {found}; expected a time in milliseconds"
+            )));
         };
         let mut layer = Layer { duration_ns: Some(duration_ns), ..Layer::new(name) };
         if let Some(median_ns) = self.median_ms.and_then(nanoseconds) {
