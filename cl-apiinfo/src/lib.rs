@@ -1,15 +1,19 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
-#![allow(dead_code)]
 
 mod arguments;
+#[cfg(feature = "atp")]
+pub mod atp;
 pub mod capture;
 mod codes;
 mod error;
 mod function;
 mod record;
+mod report;
+mod rules;
 mod source;
 mod spelling;
+mod summary;
 mod traits;
 mod values;
 
@@ -20,6 +24,11 @@ pub use function::{CLAPIType, Function};
 pub use record::{
     APIInfo, CLAPIInfo, CLDataEnqueueAPIInfo, CLEnqueueAPI, CLKernelAPIInfo, CLMemAPIInfo,
     CLOtherEnqueueAPIInfo, Call, Command,
+};
+pub use report::{
+    Analysis, ApiSummary, ContextSummary, DeviceLaunches, DeviceSummary, Dispatch, Finding, KernelSummary,
+    MarkerSummary, Place, QueueTransfers, Report, Rule, Severity, ShapeSummary, SkippedRule, Timing,
+    Transfer, TransferSummary, TransferTotals,
 };
 pub use source::{Device, DeviceKind, Handler, Marker, Source, TraceInfo};
 pub use traits::{

@@ -7,6 +7,7 @@ use crate::{Argument, Function, Handle, Status};
 
 pub(crate) const MEM_ALLOC_HOST_PTR: u64 = 1 << 4;
 pub(crate) const MEM_USE_HOST_PTR: u64 = 1 << 3;
+pub(crate) const MEM_COPY_HOST_PTR: u64 = 1 << 5;
 pub(crate) const MEM_USE_PERSISTENT_MEM_AMD: u64 = 1 << 6;
 pub(crate) const MAP_READ: u64 = 1;
 pub(crate) const QUEUE_OUT_OF_ORDER: u64 = 1;
@@ -23,7 +24,7 @@ pub(crate) fn names(param: Param) -> &'static [(&'static str, u64)] {
             ("CL_MEM_READ_ONLY", 1 << 2),
             ("CL_MEM_USE_HOST_PTR", MEM_USE_HOST_PTR),
             ("CL_MEM_ALLOC_HOST_PTR", MEM_ALLOC_HOST_PTR),
-            ("CL_MEM_COPY_HOST_PTR", 1 << 5),
+            ("CL_MEM_COPY_HOST_PTR", MEM_COPY_HOST_PTR),
             ("CL_MEM_USE_PERSISTENT_MEM_AMD", MEM_USE_PERSISTENT_MEM_AMD),
             ("CL_MEM_HOST_WRITE_ONLY", 1 << 7),
             ("CL_MEM_HOST_READ_ONLY", 1 << 8),

@@ -1,0 +1,329 @@
+//! One pass over a source, which hands each call to the summaries and the rules.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::ops::{ControlFlow, Range};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::function::{Param, Returns};
+use crate::rules::Rules;
+use crate::summary::{Api, Contexts, Devices, Kernels, Markers, Transfers};
+use crate::{
+    Argument, CLAPIType, CommandType, Function, Handle, Handler, ICLAPIInfoDataHandler,
+    ICLEnqueueApiInfoDataHandler, ICLKernelApiInfoDataHandler, Marker, Place, Report, Result, Rule, Source,
+    Status, TraceInfo,
+};
+
+/// Makes a [`Report`]. It keeps nothing per call, so a trace of any length fits in memory.
+///
+/// Either [`run`](Self::run) it on a source, or feed it as a [`Handler`] and then
+/// [`finish`](Self::finish) it.
+#[derive(Default)]
+pub struct Analysis<'r> {
+    from_ns: u64,
+    to_ns: Option<u64>,
+    origin_ns: Option<u64>,
+    span: Option<Range<u64>>,
+    untimed_commands: u64,
+    threads: Threads,
+    api: Api,
+    devices: Devices,
+    kernels: Kernels,
+    transfers: Transfers,
+    contexts: Contexts,
+    markers: Markers,
+    rules: Rules,
+    own_rules: Vec<Box<dyn Rule + 'r>>,
+}
+
+/// A call, with the values that most summaries and rules want asked for once.
+pub(crate) struct Seen<'a> {
+    pub call: &'a dyn ICLAPIInfoDataHandler,
+    pub function: Function,
+    pub place: Place,
+    /// The thread's number, which is dense.
+    pub thread: usize,
+    /// Whether the call is within the window. Rules follow the other calls but do not report them.
+    pub counts: bool,
+    pub failed: bool,
+    pub host_ns: u64,
+    /// The command, unless the call has none or failed.
+    pub command: Option<SeenCommand<'a>>,
+}
+
+pub(crate) struct SeenCommand<'a> {
+    pub enqueue: &'a dyn ICLEnqueueApiInfoDataHandler,
+    pub launch: Option<&'a dyn ICLKernelApiInfoDataHandler>,
+    /// For a transfer, map or fill: its size, if known.
+    pub transfer: Option<Option<u64>>,
+    pub kind: Option<CommandType>,
+    pub blocking: bool,
+    /// The device's number, which is dense.
+    pub device: usize,
+    /// When the device ended the commands that were enqueued before this one.
+    pub device_free_ns: u64,
+    pub run: Option<Range<u64>>,
+}
+
+impl<'a> Seen<'a> {
+    /// The call's first argument of this kind.
+    pub fn argument(&self, param: Param) -> Argument<'a> {
+        self.function.position(param).map_or(Argument::Unknown, |index| self.call.argument(index))
+    }
+
+    /// The object that the call made, if it returns one.
+    pub fn created(&self) -> Option<Handle> {
+        let creates = matches!(self.function.returns(), Returns::New(_)) && !self.failed;
+        creates.then(|| self.call.returned()).flatten()
+    }
+}
+
+impl SeenCommand<'_> {
+    pub fn device_ns(&self) -> Option<u64> {
+        self.run.as_ref().map(|run| run.end - run.start)
+    }
+
+    /// The time from entering the queue to starting.
+    pub fn delay_ns(&self) -> Option<u64> {
+        self.run.as_ref()?.start.checked_sub(self.enqueue.queued_ns()?)
+    }
+}
+
+impl<'r> Analysis<'r> {
+    /// An analysis of a whole trace with the built-in rules.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reports only on calls that begin at or after `from_ns` and before `to_ns`, and on their commands.
+    /// Both are measured from the start of the trace's first call.
+    #[must_use]
+    pub fn window(mut self, from_ns: u64, to_ns: Option<u64>) -> Self {
+        (self.from_ns, self.to_ns) = (from_ns, to_ns);
+        self
+    }
+
+    /// Adds a rule, whose findings are ranked with the others.
+    #[must_use]
+    pub fn rule(mut self, rule: impl Rule + 'r) -> Self {
+        self.own_rules.push(Box::new(rule));
+        self
+    }
+
+    /// Reads `source` once and reports on it.
+    ///
+    /// # Errors
+    /// Those of the source.
+    pub fn run(mut self, source: &mut dyn Source) -> Result<Report> {
+        let trace = source.read(&mut self)?;
+        Ok(self.finish(trace))
+    }
+
+    /// Reports on the calls that this handler has received.
+    pub fn finish(mut self, mut trace: TraceInfo) -> Report {
+        let Range { start: start_ns, end: end_ns } = self.span.unwrap_or_default();
+        let wall_ns = end_ns - start_ns;
+        let (mut findings, skipped_rules) = self.rules.finish(&trace, &self.kernels, &self.devices, wall_ns);
+        findings.extend(self.own_rules.iter_mut().flat_map(|rule| rule.finish(&trace)));
+        findings.sort_by_key(|finding| (Reverse(finding.time_ns), finding.severity, Reverse(finding.count)));
+        trace.warnings.extend(self.devices.warning().into_iter().chain(self.kernels.warning()));
+
+        let api = self.api.finish();
+        let active = || self.threads.all.iter().filter(|thread| thread.active);
+        let (kernels, longest_kernels) = self.kernels.finish(&self.devices);
+        let (transfers, longest_transfers) = self.transfers.finish();
+        Report {
+            complete: trace.complete,
+            trace,
+            origin_ns: self.origin_ns.unwrap_or(0),
+            start_ns,
+            end_ns,
+            wall_ns,
+            calls: api.iter().map(|function| function.timing.calls).sum(),
+            threads: active().count() as u64,
+            processes: active().map(|thread| thread.key.0).collect::<FxHashSet<_>>().len() as u64,
+            api_ns: api.iter().fold(0, |sum, function| sum.saturating_add(function.timing.total_ns)),
+            busy_ns: self.devices.busy_ns(),
+            untimed_commands: self.untimed_commands,
+            api,
+            kernels,
+            transfers,
+            contexts: self.contexts.finish(),
+            devices: self.devices.finish(wall_ns),
+            longest_kernels,
+            longest_transfers,
+            markers: self.markers.finish(),
+            findings,
+            skipped_rules,
+        }
+    }
+
+    /// The window on the trace's clock. Without `from_ns` it also holds what began before the origin.
+    fn bounds(&self, origin_ns: u64) -> (u64, Option<u64>) {
+        let from_ns = if self.from_ns == 0 { 0 } else { origin_ns.saturating_add(self.from_ns) };
+        (from_ns, self.to_ns.map(|to_ns| origin_ns.saturating_add(to_ns)))
+    }
+
+    fn see<'a>(&mut self, call: &'a dyn ICLAPIInfoDataHandler) -> Seen<'a> {
+        let (function, start_ns, end_ns) = (call.function(), call.start_ns(), call.end_ns());
+        let (process_id, thread_id) = (call.process_id(), call.thread_id());
+        let thread = self.threads.number((process_id, thread_id));
+        let (sequence_id, display_id) = self.threads.all[thread].next_ids(call, function);
+        let origin_ns = *self.origin_ns.get_or_insert(start_ns);
+        let (from_ns, to_ns) = self.bounds(origin_ns);
+        let failed = match call.status() {
+            Some(status) => status != Status::SUCCESS,
+            None => {
+                let gives =
+                    matches!(function.returns(), Returns::New(_)) || function.class() == CLAPIType::Memory;
+                gives && call.returned() == Some(Handle(0))
+            }
+        };
+        Seen {
+            call,
+            function,
+            place: Place { process_id, thread_id, sequence_id, display_id, start_ns, end_ns, handle: None },
+            thread,
+            counts: start_ns >= from_ns && to_ns.is_none_or(|to_ns| start_ns < to_ns),
+            failed,
+            host_ns: if call.is_host_call() { end_ns.saturating_sub(start_ns) } else { 0 },
+            command: call.as_enqueue().filter(|_| !failed).map(|enqueue| self.see_command(enqueue)),
+        }
+    }
+
+    fn see_command<'a>(&mut self, enqueue: &'a dyn ICLEnqueueApiInfoDataHandler) -> SeenCommand<'a> {
+        let (kind, launch) = (enqueue.command_type(), enqueue.as_kernel());
+        let is_map = matches!(kind, Some(CommandType::MAP_BUFFER | CommandType::MAP_IMAGE));
+        let run = match (enqueue.running_ns(), enqueue.complete_ns()) {
+            (Some(start), Some(end)) if start <= end => Some(start..end),
+            // A map that copies nothing may be stamped as ending before it starts.
+            (Some(start), Some(_)) if is_map => Some(start..start),
+            _ => None,
+        };
+        let transfer = if launch.is_some() {
+            None
+        } else if let Some(memory) = enqueue.as_memory() {
+            Some(memory.transfer_bytes())
+        } else {
+            let data = enqueue.as_data_enqueue().filter(|_| kind != Some(CommandType::SVM_UNMAP));
+            data.map(|data| data.data_bytes())
+        };
+        let device = self.devices.number(enqueue.device_name());
+        let device_free_ns = self.devices.occupy(device, run.as_ref());
+        SeenCommand {
+            enqueue,
+            launch,
+            transfer,
+            kind,
+            blocking: enqueue.is_blocking(),
+            device,
+            device_free_ns,
+            run,
+        }
+    }
+
+    fn summarize(&mut self, seen: &Seen<'_>) {
+        self.extend_span(seen.place.start_ns..seen.place.end_ns.max(seen.place.start_ns));
+        if seen.call.is_host_call() {
+            self.threads.all[seen.thread].active = true;
+            self.api.add(seen);
+        }
+        self.markers.add(seen);
+        let Some(command) = &seen.command else { return };
+        let Some(run) = command.run.clone() else {
+            self.untimed_commands += u64::from(command.launch.is_some() || command.transfer.is_some());
+            return;
+        };
+        let device_ns = run.end - run.start;
+        self.extend_span(run.clone());
+        // These do no work, and some runtimes time them from when they were queued.
+        if !matches!(command.kind, Some(CommandType::MARKER | CommandType::BARRIER)) {
+            self.devices.add(command.device, run);
+        }
+        if let Some(launch) = command.launch {
+            self.kernels.add(seen, command, launch, device_ns);
+        } else if let Some(bytes) = command.transfer {
+            self.transfers.add(seen, command, bytes, device_ns);
+        }
+        self.contexts.add_command(seen, command, device_ns);
+    }
+
+    fn extend_span(&mut self, times: Range<u64>) {
+        let span = self.span.get_or_insert(times.clone());
+        *span = span.start.min(times.start)..span.end.max(times.end);
+    }
+}
+
+impl Handler for Analysis<'_> {
+    fn call(&mut self, call: &dyn ICLAPIInfoDataHandler) -> ControlFlow<()> {
+        let seen = self.see(call);
+        if seen.counts {
+            self.summarize(&seen);
+        }
+        self.contexts.add_creation(&seen);
+        self.rules.call(&seen);
+        for rule in &mut self.own_rules {
+            if seen.counts { rule.call(call, seen.place) } else { rule.call_outside_window(call) }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn marker_opened(&mut self, marker: &Marker<'_>) {
+        self.markers.open(self.threads.number((marker.process_id, marker.thread_id)));
+    }
+
+    fn marker(&mut self, marker: &Marker<'_>) -> ControlFlow<()> {
+        let (from_ns, to_ns) = self.bounds(self.origin_ns.unwrap_or(marker.end_ns));
+        let within = marker.end_ns.min(to_ns.unwrap_or(u64::MAX)).checked_sub(marker.start_ns.max(from_ns));
+        self.markers.close(self.threads.number((marker.process_id, marker.thread_id)), marker, within);
+        ControlFlow::Continue(())
+    }
+}
+
+impl fmt::Debug for Analysis<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Analysis")
+            .field("from_ns", &self.from_ns)
+            .field("to_ns", &self.to_ns)
+            .finish_non_exhaustive()
+    }
+}
+
+#[derive(Default)]
+struct Threads {
+    all: Vec<Thread>,
+    numbers: FxHashMap<(u32, u64), usize>,
+    latest: usize,
+}
+
+struct Thread {
+    key: (u32, u64),
+    calls: u64,
+    displayed: u64,
+    /// Whether it made a call within the window.
+    active: bool,
+}
+
+impl Threads {
+    fn number(&mut self, key: (u32, u64)) -> usize {
+        if self.all.get(self.latest).is_none_or(|thread| thread.key != key) {
+            self.latest = *self.numbers.entry(key).or_insert_with(|| {
+                self.all.push(Thread { key, calls: 0, displayed: 0, active: false });
+                self.all.len() - 1
+            });
+        }
+        self.latest
+    }
+}
+
+impl Thread {
+    /// The call's own sequence and display ids, or the next ones of this thread.
+    fn next_ids(&mut self, call: &dyn ICLAPIInfoDataHandler, function: Function) -> (u64, Option<u64>) {
+        let displayed = (function != Function::GetEventInfo).then_some(self.displayed);
+        let ids = (call.sequence_id().unwrap_or(self.calls), call.display_id().or(displayed));
+        self.calls += 1;
+        self.displayed += u64::from(displayed.is_some());
+        ids
+    }
+}

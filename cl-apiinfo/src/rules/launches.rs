@@ -1,0 +1,181 @@
+//! Rules that judge a launch's shape against its GPU.
+
+use super::{Tally, Verdict, counted, grouped};
+use crate::summary::{Devices, Kernel, Kernels, Shape};
+use crate::{Device, DeviceKind, Severity, TraceInfo};
+
+const SMALL_GLOBAL_SIZE: &str = "small-global-size";
+const WORK_GROUP_SIZE: &str = "work-group-size";
+const PRIVATE_MEMORY: &str = "private-memory";
+const LOCAL_MEMORY: &str = "local-memory";
+
+/// AMD's rule of thumb for the work-items that fill one of its GPUs, when the compute units are not known.
+const AMD_ITEMS_TO_FILL: u64 = 2560;
+/// Less private memory than this is as likely a stack frame as an array or spilled registers.
+const PRIVATE_FROM_BYTES: u64 = 64;
+/// A compute unit of an AMD GPU with 64-wide wavefronts has this many SIMDs.
+const AMD_SIMDS: u64 = 4;
+
+/// What is wrong with one shape.
+struct Fault {
+    /// The rest of a sentence that starts with the kernel's name.
+    what: String,
+    advice: String,
+    /// The share of the hardware that the launch can use, as a fraction, if a saving can be estimated.
+    used: Option<(u64, u64)>,
+}
+
+type Check = fn(&Shape, &Device) -> Option<Fault>;
+
+pub(super) fn check(trace: &TraceInfo, kernels: &Kernels, devices: &Devices, verdict: &mut Verdict) {
+    const CHECKS: [(&str, Check); 4] = [
+        (SMALL_GLOBAL_SIZE, too_small),
+        (WORK_GROUP_SIZE, idle_lanes),
+        (LOCAL_MEMORY, crowded_out),
+        (PRIVATE_MEMORY, spills),
+    ];
+    for kernel in &kernels.all {
+        let name = devices.name(kernel.device);
+        match trace.device(name).filter(|device| device.kind.is_some()) {
+            Some(device) if device.kind == Some(DeviceKind::Gpu) => {
+                note_gaps(kernel, device, verdict);
+                CHECKS.into_iter().for_each(|(rule, check)| apply(rule, check, kernel, device, verdict));
+            }
+            Some(_) => {}
+            None => {
+                for rule in [SMALL_GLOBAL_SIZE, WORK_GROUP_SIZE] {
+                    verdict.skip(rule, format!("the trace does not say whether \"{name}\" is a GPU"));
+                }
+            }
+        }
+    }
+}
+
+fn note_gaps(kernel: &Kernel, device: &Device, verdict: &mut Verdict) {
+    let Some(shape) = kernel.shapes.first() else { return };
+    if shape.key.global.is_none() {
+        for rule in [SMALL_GLOBAL_SIZE, WORK_GROUP_SIZE] {
+            verdict.skip(rule, "the trace has launches with no sizes");
+        }
+    }
+    if device.compute_units.is_none() && !device.is_amd_gpu() {
+        verdict
+            .skip(SMALL_GLOBAL_SIZE, format!("the trace does not give the compute units of {}", device.name));
+    }
+    if shape.key.local.is_some() && wave_width(shape, device).is_none() {
+        verdict.skip(WORK_GROUP_SIZE, format!("the trace does not give the SIMD width of {}", device.name));
+    }
+}
+
+/// Reports the shapes of a kernel that fail a check as one finding, in the words of the costliest.
+fn apply(rule: &str, check: Check, kernel: &Kernel, device: &Device, verdict: &mut Verdict) {
+    let (mut tally, mut shapes) = (Tally::default(), 0);
+    let mut worst: Option<(u64, Fault)> = None;
+    for shape in &kernel.shapes {
+        let Some(fault) = check(shape, device) else { continue };
+        let total_ns = shape.durations.total_ns();
+        let lost = |(used, all): (u64, u64)| {
+            (u128::from(total_ns) * u128::from(all - used) / u128::from(all)) as u64
+        };
+        tally.add_many(shape.durations.calls(), fault.used.map(lost), &shape.places);
+        shapes += 1;
+        if worst.as_ref().is_none_or(|worst| worst.0 < total_ns) {
+            worst = Some((total_ns, fault));
+        }
+    }
+    if let Some((_, fault)) = worst {
+        let spread = if shapes > 1 { format!(" of {shapes} such shapes") } else { String::new() };
+        let message =
+            format!("{} {} ({}{spread})", kernel.name, fault.what, counted(tally.count(), "launch"));
+        verdict.report(rule, Severity::Advice, tally, message, &fault.advice);
+    }
+}
+
+fn is_nvidia(device: &Device) -> bool {
+    device.vendor.as_deref().unwrap_or(&device.name).starts_with("NVIDIA")
+}
+
+/// How many work-items run in step.
+fn wave_width(shape: &Shape, device: &Device) -> Option<u64> {
+    let by_vendor = || {
+        // From gfx1010 on, the number has four digits and wavefronts are 32 wide. So are Cedar's.
+        let number = device.name.strip_prefix("gfx").unwrap_or("").bytes().take_while(u8::is_ascii_hexdigit);
+        let narrow = number.count() > 3 || device.name == "Cedar";
+        if device.is_amd_gpu() { Some(if narrow { 32 } else { 64 }) } else { is_nvidia(device).then_some(32) }
+    };
+    shape.key.resources.preferred_multiple.filter(|&width| width > 0).or_else(by_vendor)
+}
+
+fn too_small(shape: &Shape, device: &Device) -> Option<Fault> {
+    let (items, name) = (shape.key.global?.items(), &device.name);
+    let work = counted(items, "work-item");
+    let more = "Spread the work over more work-items, or merge launches that do not depend on each other.";
+    let Some(units) = device.compute_units else {
+        let what = format!("runs only {work} on {name}, under the 2,560 that AMD advises");
+        let fault = Fault { what, advice: more.into(), used: Some((items, AMD_ITEMS_TO_FILL)) };
+        return (device.is_amd_gpu() && items < AMD_ITEMS_TO_FILL).then_some(fault);
+    };
+    // No GPU runs fewer than eight work-items in step.
+    let waves = items.div_ceil(wave_width(shape, device).unwrap_or(8));
+    // On these a work-group stays on one compute unit. Intel counts smaller units, which a group spans.
+    let groups = shape.key.local.filter(|_| device.is_amd_gpu() || is_nvidia(device));
+    let groups = groups.map(|local| items.div_ceil(local.items().max(1))).filter(|&groups| groups < units);
+    let (what, advice, used) = match groups {
+        Some(groups) if waves >= units => (
+            format!("runs only {}", counted(groups, "work-group")),
+            "Use smaller work-groups, or more of them.",
+            groups,
+        ),
+        _ if waves < units => (format!("runs only {work}"), more, groups.unwrap_or(waves)),
+        _ => return None,
+    };
+    let what = format!("{what}, too few for the {units} compute units of {name}");
+    Some(Fault { what, advice: advice.into(), used: Some((used, units)) })
+}
+
+fn idle_lanes(shape: &Shape, device: &Device) -> Option<Fault> {
+    let (local, width) = (shape.key.local?, wave_width(shape, device)?);
+    let (items, lanes) = (local.items(), local.items().checked_next_multiple_of(width)?);
+    let can_grow = shape.key.resources.max_work_group_size.is_none_or(|most| most >= width);
+    // A launch that is too small anyway has a finding already.
+    (items < lanes && can_grow && too_small(shape, device).is_none()).then(|| Fault {
+        what: format!(
+            "has work-groups of {local}, which use {items} of {lanes} lanes, since {} runs {width} work-items in step",
+            device.name
+        ),
+        advice: format!("Make the work-group size a multiple of {width}."),
+        used: Some((items, lanes)),
+    })
+}
+
+/// Only where the local memory that a work-group may have is all that its compute unit has.
+fn crowded_out(shape: &Shape, device: &Device) -> Option<Fault> {
+    let width = wave_width(shape, device).filter(|&width| device.is_amd_gpu() && width == 64)?;
+    let (needed, available) = (shape.key.resources.local_bytes?, device.local_memory_bytes?);
+    let waves = available.checked_div(needed)?.saturating_mul(shape.key.local?.items().div_ceil(width));
+    (available >= 64 * 1024 && (1..AMD_SIMDS).contains(&waves)).then(|| Fault {
+        what: format!(
+            "needs {} of local memory per work-group, so a compute unit of {} holds only {} for its {AMD_SIMDS} SIMDs",
+            counted(needed, "byte"),
+            device.name,
+            counted(waves, "wavefront"),
+        ),
+        advice: "Use less local memory per work-group, or share it among more work-items.".into(),
+        used: Some((waves, AMD_SIMDS)),
+    })
+}
+
+fn spills(shape: &Shape, device: &Device) -> Option<Fault> {
+    let resources = shape.key.resources;
+    let spilled = resources.spill_bytes.filter(|&bytes| bytes > 0).map(|bytes| (bytes, "spilled registers"));
+    let private = resources.private_bytes.filter(|&bytes| bytes >= PRIVATE_FROM_BYTES);
+    let (bytes, of) = spilled.or(private.map(|bytes| (bytes, "private memory")))?;
+    Some(Fault {
+        what: format!("has {} bytes of {of} per work-item on {}", grouped(bytes), device.name),
+        advice:
+            "What does not fit in registers goes to slower memory. Look for private arrays with computed \
+                 indices and for loops that are unrolled too far."
+                .into(),
+        used: None,
+    })
+}

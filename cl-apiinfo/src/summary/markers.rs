@@ -1,0 +1,68 @@
+//! Time within each marker.
+
+use std::collections::BTreeMap;
+
+use super::{Durations, longest_first, slot};
+use crate::report::Seen;
+use crate::{Marker, MarkerSummary};
+
+#[derive(Default)]
+pub(crate) struct Markers {
+    threads: Vec<Thread>,
+    /// By name and group.
+    rows: BTreeMap<(String, String), (Durations, Work)>,
+}
+
+#[derive(Default)]
+struct Thread {
+    /// The work within each open marker, outermost first. A marker hands its work up when it closes.
+    open: Vec<Work>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Work {
+    api_ns: u64,
+    device_ns: u64,
+}
+
+impl Work {
+    fn add(&mut self, more: Self) {
+        self.api_ns = self.api_ns.saturating_add(more.api_ns);
+        self.device_ns = self.device_ns.saturating_add(more.device_ns);
+    }
+}
+
+impl Markers {
+    pub fn open(&mut self, thread: usize) {
+        slot(&mut self.threads, thread).open.push(Work::default());
+    }
+
+    pub fn add(&mut self, seen: &Seen<'_>) {
+        if let Some(innermost) = self.threads.get_mut(seen.thread).and_then(|thread| thread.open.last_mut()) {
+            let device_ns = seen.command.as_ref().and_then(|command| command.device_ns());
+            innermost.add(Work { api_ns: seen.host_ns, device_ns: device_ns.unwrap_or(0) });
+        }
+    }
+
+    /// `within_ns` is the marker's time within the window, if they meet.
+    pub fn close(&mut self, thread: usize, marker: &Marker<'_>, within_ns: Option<u64>) {
+        let open = &mut slot(&mut self.threads, thread).open;
+        let work = open.pop().unwrap_or_default();
+        if let Some(outer) = open.last_mut() {
+            outer.add(work);
+        }
+        if let Some(within_ns) = within_ns {
+            let row = self.rows.entry((marker.name.to_string(), marker.group.to_string())).or_default();
+            row.0.add(within_ns);
+            row.1.add(work);
+        }
+    }
+
+    pub fn finish(self) -> Vec<MarkerSummary> {
+        let rows =
+            self.rows.into_iter().filter_map(|((name, group), (durations, Work { api_ns, device_ns }))| {
+                Some(MarkerSummary { name, group, timing: durations.finish()?, api_ns, device_ns })
+            });
+        longest_first(rows, |row| row.timing.total_ns)
+    }
+}
