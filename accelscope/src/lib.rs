@@ -9,6 +9,7 @@ mod html;
 mod input;
 mod kind;
 mod occupancy;
+mod opencl;
 mod output;
 mod progress;
 mod record;

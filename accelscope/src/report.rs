@@ -22,8 +22,8 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     // Each area flattens its own options in here, under a `next_help_heading`.
-
-    // opencl
+    #[command(flatten)]
+    pub opencl: crate::opencl::Options,
     #[command(flatten)]
     pub occupancy: crate::occupancy::Options,
 
@@ -35,7 +35,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let input = Input::open(&args.file)?;
     match Kind::of(&input)? {
-        Kind::OpenCl => bail!("cannot report on {}", Kind::OpenCl.describe()),
+        Kind::OpenCl => crate::opencl::report(&input, args),
 
         Kind::Occupancy => crate::occupancy::report(&input, args),
 

@@ -1,0 +1,84 @@
+//! Opens any OpenCL input as a source of records. Every verb comes through here.
+
+use std::fs::File;
+use std::ops::ControlFlow;
+
+use anyhow::{Context, Result, bail};
+use cl_apiinfo::{Handler, ICLAPIInfoDataHandler, Marker, Source, TraceInfo, atp, capture};
+use indicatif::ProgressBar;
+
+use crate::input::Input;
+use crate::progress;
+
+/// The extensions of the files beside an `.atp` trace that hold its markers.
+const MARKER_FILES: [&str; 2] = ["clperfmarker", "amdtperfmarker"];
+
+pub fn recognize(input: &Input) -> bool {
+    capture::recognize(input.head()) || atp::recognize(input.text_head())
+}
+
+/// A source that can be read any number of times, and shows its progress each time.
+pub struct Trace {
+    name: String,
+    size: u64,
+    source: Box<dyn Source>,
+}
+
+pub fn open(input: &Input) -> Result<Trace> {
+    let name = || input.name().to_owned();
+    let source: Box<dyn Source> = if capture::recognize(input.head()) {
+        Box::new(capture::read(input.file().with_context(name)?).with_context(name)?)
+    } else if atp::recognize(input.text_head()) {
+        Box::new(open_atp(input)?)
+    } else {
+        bail!("{} is no OpenCL trace", input.name());
+    };
+    Ok(Trace { name: name(), size: input.size(), source })
+}
+
+fn open_atp(input: &Input) -> Result<atp::Reader<File>> {
+    let name = || input.name().to_owned();
+    let reader = atp::Reader::new(input.text_file().with_context(name)?).with_context(name)?;
+    let beside =
+        |extension| input.path().map(|path| path.with_extension(extension)).filter(|path| path.is_file());
+    let Some(path) = MARKER_FILES.into_iter().find_map(beside) else { return Ok(reader) };
+    let name = || path.display().to_string();
+    reader.with_markers(File::open(&path).with_context(name)?).with_context(name)
+}
+
+impl Trace {
+    /// What to call the input in a message.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl Source for Trace {
+    fn read(&mut self, handler: &mut dyn Handler) -> cl_apiinfo::Result<TraceInfo> {
+        self.source.read(&mut WithBar { handler, bar: progress::bar("reading", self.size) })
+    }
+}
+
+struct WithBar<'a> {
+    handler: &'a mut dyn Handler,
+    bar: ProgressBar,
+}
+
+impl Handler for WithBar<'_> {
+    fn call(&mut self, call: &dyn ICLAPIInfoDataHandler) -> ControlFlow<()> {
+        self.handler.call(call)
+    }
+
+    fn marker_opened(&mut self, marker: &Marker<'_>) {
+        self.handler.marker_opened(marker);
+    }
+
+    fn marker(&mut self, marker: &Marker<'_>) -> ControlFlow<()> {
+        self.handler.marker(marker)
+    }
+
+    fn progress(&mut self, done: u64, total: u64) {
+        self.bar.set_length(total);
+        self.bar.set_position(done);
+    }
+}
