@@ -141,7 +141,7 @@ impl Kernels {
             } else if args.changes_launch() {
                 contents.kernels.push(recalculated(row, device)?);
             } else {
-                self.rows.push(row.clone());
+                self.rows.push(row.clone().with_source(input.name()));
             }
         }
         Ok(contents)

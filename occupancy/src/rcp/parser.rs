@@ -8,8 +8,8 @@ use super::row::{Cells, Row};
 use crate::reading::lines::excerpt;
 use crate::{Error, Result};
 
-/// The most rows. A row that repeats an earlier one takes eight bytes.
-const MAX_ROWS: usize = 50_000_000;
+/// The most rows. A row that repeats an earlier one takes 24 bytes.
+const MAX_ROWS: usize = 20_000_000;
 /// The most rows that differ from each other.
 const MAX_DISTINCT_ROWS: usize = crate::reading::MAX_KERNELS;
 

@@ -15,7 +15,10 @@ use crate::{
 ///
 /// It is cheap to clone, and serializes as its [`Summary`].
 #[derive(Debug, Clone, PartialEq)]
-pub struct Row(Arc<Recorded>);
+pub struct Row {
+    recorded: Arc<Recorded>,
+    source: Option<Arc<str>>,
+}
 
 #[derive(Debug, PartialEq)]
 struct Recorded {
@@ -68,7 +71,7 @@ impl Cells {
 
 impl Row {
     pub(super) fn new(cells: Cells) -> Result<Self> {
-        Ok(Self(Arc::new(Recorded { device: cells.device()?, cells })))
+        Ok(Self { recorded: Arc::new(Recorded { device: cells.device()?, cells }), source: None })
     }
 
     /// Records any kernel's figures, to write them to a file. The format has no place for AGPRs or dynamic LDS,
@@ -85,17 +88,23 @@ impl Row {
         })
     }
 
+    /// Sets where the row came from, such as a file's name.
+    #[must_use]
+    pub fn with_source(self, source: impl Into<Arc<str>>) -> Self {
+        Self { source: Some(source.into()), ..self }
+    }
+
     /// Whether the profiler had this dispatch's figures. It marks a failure with a negative occupancy.
     pub fn is_known(&self) -> bool {
-        self.0.cells.percent >= 0.0
+        self.recorded.cells.percent >= 0.0
     }
 
     pub(super) fn cells(&self) -> &Cells {
-        &self.0.cells
+        &self.recorded.cells
     }
 
     fn get(&self, column: Column) -> u64 {
-        self.0.cells.get(column)
+        self.recorded.cells.get(column)
     }
 
     fn stated(&self, column: Column) -> Option<u64> {
@@ -132,15 +141,19 @@ impl IOccupancyInfoDataHandler for Row {
     }
 
     fn device(&self) -> &Device {
-        &self.0.device
+        &self.recorded.device
     }
 
     fn kernel_name(&self) -> &str {
-        &self.0.cells.kernel
+        &self.recorded.cells.kernel
     }
 
     fn device_name(&self) -> &str {
-        &self.0.cells.device
+        &self.recorded.cells.device
+    }
+
+    fn source(&self) -> Option<&str> {
+        self.source.as_deref()
     }
 
     fn model(&self) -> Model {
@@ -172,7 +185,7 @@ impl IOccupancyInfoDataHandler for Row {
     }
 
     fn occupancy_percent(&self) -> f64 {
-        self.0.cells.percent
+        self.recorded.cells.percent
     }
 
     fn occupancy(&self) -> Occupancy {
