@@ -14,7 +14,7 @@ const USUAL_WORKGROUP_SIZE: u64 = 256;
 /// A kernel's resources and launch. Its results are the methods of [`IOccupancyInfoDataHandler`].
 ///
 /// It serializes as its [`Summary`].
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The name as it is stored.

@@ -10,7 +10,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 pub use args::{Args, Options};
-use occupancy::{IOccupancyInfoDataHandler, chart};
+use occupancy::rcp::Row;
+use occupancy::{IOccupancyInfoDataHandler, Kernel, chart};
 pub use open::{Kernels, recognize};
 pub use rows::write_json;
 
@@ -19,7 +20,24 @@ use crate::output::{self, Format};
 use crate::{report, text};
 
 /// A kernel of any kind of input.
-pub type Handler = dyn IOccupancyInfoDataHandler + Sync;
+pub type Handler = dyn AnyKernel;
+
+pub trait AnyKernel: IOccupancyInfoDataHandler + Sync {
+    /// The kernel without its names. Kernels that are equal in this have the same results.
+    fn anonymous(&self) -> Option<Kernel> {
+        None
+    }
+}
+
+impl AnyKernel for Row {}
+
+impl AnyKernel for Kernel {
+    fn anonymous(&self) -> Option<Kernel> {
+        let mut kernel = self.clone();
+        (kernel.name, kernel.demangled) = Default::default();
+        Some(kernel)
+    }
+}
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     if args.list_targets {

@@ -129,6 +129,8 @@ fn kernel_table<H: IOccupancyInfoDataHandler + ?Sized>(
         row("VGPRs", kernel.used_vgprs(), kernel.max_vgprs()),
         row("AGPRs", kernel.used_agprs(), kernel.max_vgprs()).filter(|_| has_agprs),
         row("SGPRs", kernel.used_sgprs(), kernel.max_sgprs()),
+        kernel.allocated_vgprs().and_then(|count| row("VGPRs in the descriptor", count, "")),
+        kernel.allocated_sgprs().and_then(|count| row("SGPRs in the descriptor", count, "")),
         row("Static LDS, bytes", kernel.used_lds(), kernel.max_lds()),
         row("Dynamic LDS, bytes", or_unknown(summary.dynamic_lds_bytes), ""),
         kernel.scratch_bytes().and_then(|bytes| row("Scratch, bytes", bytes, "")),

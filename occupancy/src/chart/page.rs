@@ -63,7 +63,10 @@ fn table<H: IOccupancyInfoDataHandler + ?Sized>(out: &mut Formatter<'_>, kernels
     if ranked.len() > MAX_CHARTS {
         write!(out, " The worst {MAX_CHARTS} have charts.")?;
     }
-    writeln!(out, " A size in italics is assumed, since the launch is unknown.</p>")?;
+    writeln!(
+        out,
+        " Choose a kernel for its charts and advice. A size in italics is assumed, since the launch is unknown.</p>"
+    )?;
     writeln!(
         out,
         r#"<input id="filter" type="search" placeholder="Filter by name, target or limiter" aria-label="Filter">"#
@@ -83,9 +86,9 @@ fn table<H: IOccupancyInfoDataHandler + ?Sized>(out: &mut Formatter<'_>, kernels
 /// A kernel is a `<tbody>`, so that its charts move with it when the table is sorted.
 fn row<H: IOccupancyInfoDataHandler + ?Sized>(out: &mut Formatter<'_>, kernel: &H, rank: usize) -> Result {
     let summary = Summary::without_advice(kernel);
-    let (name, is_open) = (Escaped(summary.demangled), rank == 0);
+    let name = Escaped(summary.demangled);
     if rank < MAX_CHARTS {
-        write!(out, r#"<tbody><tr><th scope="row"><button aria-expanded="{is_open}">{name}</button>"#)?;
+        write!(out, r#"<tbody><tr><th scope="row"><button aria-expanded="false">{name}</button>"#)?;
     } else {
         write!(out, r#"<tbody><tr><th scope="row"><span>{name}</span>"#)?;
     }
@@ -105,12 +108,7 @@ fn row<H: IOccupancyInfoDataHandler + ?Sized>(out: &mut Formatter<'_>, kernel: &
         if summary.groups == 0 { ": cannot launch" } else { "" },
     )?;
     if rank < MAX_CHARTS {
-        write!(
-            out,
-            r#"<tr class="details"{}><td colspan="{}">"#,
-            if is_open { "" } else { " hidden" },
-            COLUMNS.len()
-        )?;
+        write!(out, r#"<tr class="details" hidden><td colspan="{}">"#, COLUMNS.len())?;
         write!(out, "<p><code>{name}</code> · {}</p>", Escaped(&kernel::setting(kernel)))?;
         kernel::write(out, kernel)?;
     }

@@ -117,7 +117,7 @@ impl Panel {
             r#"<text class="name" x="4" y="16">{title}</text><text class="note" x="4" y="33">waves per SIMD</text>"#
         )?;
         if let Some(badge) = self.badge {
-            let width = 18.0 + 5.6 * badge.len() as f64;
+            let width = 18.0 + 5.9 * badge.len() as f64;
             let (left, middle) = (RIGHT - width, RIGHT - width / 2.0);
             write!(
                 out,
@@ -165,15 +165,17 @@ impl Panel {
     fn points(&self, out: &mut Formatter<'_>) -> Result {
         let (x, y) = (self.x(self.point.0), self.y(self.point.1));
         write!(out, r#"<path class="drop" d="M{x:.1} {y:.1}V{BOTTOM}"/>"#)?;
-        let mut crowded = false;
+        // The size curve rises to the right, so there the room is below it.
+        let has_room_below = y < BOTTOM - 20.0;
+        let mut below = self.resource == Resource::WorkgroupSize && self.point.1 < self.most_waves;
         if let Some((amount, waves)) = self.gain {
             let (gain_x, gain_y) = (self.x(amount), self.y(waves));
             write!(out, r#"<circle class="gain" cx="{gain_x:.1}" cy="{gain_y:.1}" r="3.5"/>"#)?;
             self.label(out, "gain", (gain_x, gain_y - 8.0), (amount, waves))?;
-            crowded = y - gain_y < 14.0 && y < BOTTOM - 20.0;
+            below |= y - gain_y < 14.0;
         }
         write!(out, r#"<circle class="point" cx="{x:.1}" cy="{y:.1}" r="5"/>"#)?;
-        self.label(out, "point", (x, if crowded { y + 17.0 } else { y - 8.0 }), self.point)
+        self.label(out, "point", (x, if below && has_room_below { y + 17.0 } else { y - 8.0 }), self.point)
     }
 
     /// Curves fall to the right, so that is where a label finds room, until it meets the edge.

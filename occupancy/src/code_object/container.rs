@@ -52,6 +52,7 @@ impl<'a> Span<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
     Elf,
+    /// A Windows executable, library or x86-64 object file.
     Pe,
     Archive,
     Bundle,
@@ -64,8 +65,9 @@ pub(super) enum Format {
 
 impl Format {
     pub fn of(head: &[u8]) -> Option<Self> {
-        const MAGIC: [(&[u8], Format); 9] = [
+        const MAGIC: [(&[u8], Format); 10] = [
             (b"\x7fELF", Format::Elf),
+            (b"\x64\x86", Format::Pe),
             (b"!<arch>\n", Format::Archive),
             (bundle::MAGIC, Format::Bundle),
             (b"CCOB", Format::CompressedBundle),

@@ -7,6 +7,7 @@ use object::elf::{FileHeader64, SHT_DYNSYM, SHT_SYMTAB};
 use object::read::elf::{FileHeader, Note, ProgramHeader, SectionHeader, SectionTable, Sym};
 use rustc_hash::FxHashMap;
 
+use super::arguments;
 use super::container::Span;
 use crate::device::table::{TARGETS, UNSUPPORTED};
 use crate::reading::Findings;
@@ -40,7 +41,7 @@ pub(super) fn read(image: Span<'_>, wanted: Option<&Device>, findings: &mut Find
     };
     let Some(device) = findings.device(&target_id, wanted)? else { return Ok(()) };
     let descriptors = object.descriptors().map_err(|error| damaged(image, error))?;
-    for metadata in object.metadata()? {
+    for metadata in object.metadata(&object.short_notes())? {
         for entry in &metadata.kernels {
             let descriptor =
                 descriptors.get(entry.symbol.as_bytes()).map(|bytes| decode(bytes, entry, &device));
@@ -120,12 +121,17 @@ impl<'a> CodeObject<'a> {
     /// The name of a target that is newer than the tables.
     fn target_in_metadata(&self) -> Result<String> {
         let machine = self.header.e_flags(LE).0 & 0xff;
-        let named = self.metadata()?.into_iter().find_map(|metadata| metadata.target);
+        let named = self.metadata(&self.short_notes())?.into_iter().find_map(|metadata| metadata.target);
         named.ok_or_else(|| self.image.error(format!("unknown target: ELF machine {machine:#x}")))
     }
 
     /// Linking objects together leaves a note for each.
-    fn metadata(&self) -> Result<Vec<Metadata<'a>>> {
+    fn short_notes(&self) -> Vec<Cow<'a, [u8]>> {
+        let shorten = |note| arguments::without(note).map_or(Cow::Borrowed(note), Cow::Owned);
+        self.notes(b"AMDGPU", NOTE_METADATA).map(shorten).collect()
+    }
+
+    fn metadata<'n>(&self, notes: &'n [Cow<'_, [u8]>]) -> Result<Vec<Metadata<'n>>> {
         if matches!(self.header.e_ident.os_abi.0, OS_ABI_PAL | OS_ABI_MESA) {
             return Err(Error::NoKernels {
                 found: "it holds a graphics driver's shaders (PAL or Mesa), which have other metadata"
@@ -135,15 +141,13 @@ impl<'a> CodeObject<'a> {
         }
         let unreadable =
             |problem| self.image.error(format!("the code object's metadata is damaged: {problem}"));
-        let current = self
-            .notes(b"AMDGPU", NOTE_METADATA)
-            .map(|note| rmp_serde::from_slice(note).map_err(|e| e.to_string()));
+        let current = notes.iter().map(|note| rmp_serde::from_slice(note).map_err(|e| e.to_string()));
         let old = self.notes(b"AMD", NOTE_V2_METADATA).map(|note| {
             let text: Cow<'_, str> = String::from_utf8_lossy(note);
             Metadata::from_version_2(text.trim_end_matches('\0'))
                 .map_err(|e| format!("its line {}: {}", e.line, e.problem))
         });
-        let all: Vec<Metadata<'a>> = current.chain(old).collect::<Result<_, _>>().map_err(unreadable)?;
+        let all: Vec<Metadata<'n>> = current.chain(old).collect::<Result<_, _>>().map_err(unreadable)?;
         if all.is_empty() {
             return Err(self.image.error("the code object has no metadata note, so its kernels are unknown"));
         }

@@ -14,6 +14,7 @@
 //! # Ok::<(), occupancy::Error>(())
 //! ```
 
+mod arguments;
 mod bundle;
 mod compressed;
 mod container;

@@ -31,3 +31,23 @@ pub(crate) fn sgprs_per_wave(inputs: &Inputs) -> u64 {
     let asked = inputs.amount(Resource::Sgprs).max(hardware.min_sgprs).max(1);
     round_up(asked, hardware.sgpr_granule).saturating_add(hardware.trap_sgprs)
 }
+
+/// The inverse of [`calculate`] for one resource: the most of it that leaves room for `waves` waves, above 0.
+pub(super) fn most_for(inputs: &Inputs, resource: Resource, waves: u64) -> u64 {
+    let hardware = inputs.hardware;
+    let group = inputs.waves_in(inputs.size);
+    let groups = waves.div_ceil(group);
+    let per_simd = groups.saturating_mul(group).div_ceil(inputs.simds());
+    let (share, granule) = match (resource, hardware.sgpr_file) {
+        (Resource::Lds, _) => (inputs.lds_pool() / groups, hardware.lds_granule),
+        (Resource::Sgprs, None) => (hardware.max_sgprs, 1),
+        (Resource::Sgprs, Some(file)) => {
+            ((file / per_simd).saturating_sub(hardware.trap_sgprs), hardware.sgpr_granule)
+        }
+        _ => {
+            let (file, granule) = hardware.vgprs_at(inputs.wave_size);
+            (file / per_simd, granule)
+        }
+    };
+    (share / granule * granule).min(inputs.most(resource))
+}

@@ -144,8 +144,11 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    /// The most of a register file or the LDS, from `least` up, that leaves `waves` waves.
+    /// The most of a register file or the LDS that leaves `waves` waves, given that `least` of it does.
     pub fn most_for(&self, resource: Resource, least: u64, waves: u64) -> u64 {
+        if self.model == Model::Hardware && waves > 0 {
+            return hardware::most_for(self, resource, waves).max(least);
+        }
         // Waves never rise with the amount.
         let (mut fits, mut fails) = (least, self.most(resource) + 1);
         while fits.saturating_add(1) < fails {

@@ -11,6 +11,10 @@ use crate::{AgprFile, Device, Kernel, Mode};
 /// The most YAML metadata in one module. A kernel has about 2 KiB.
 pub(crate) const MAX_YAML_BYTES: usize = 256 << 20;
 
+/// The kinds of argument which show that a kernel takes LDS at launch.
+pub(crate) const LDS_ARGUMENT_KINDS: [&str; 3] =
+    ["dynamic_shared_pointer", "hidden_dynamic_lds_size", "DynamicSharedPointer"];
+
 #[derive(Debug, Default, Deserialize)]
 pub(crate) struct Metadata<'a> {
     #[serde(rename = "amdhsa.kernels", default, borrow)]
@@ -87,10 +91,7 @@ fn takes_lds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Erro
         fn visit_seq<A: SeqAccess<'de>>(self, mut arguments: A) -> Result<bool, A::Error> {
             let mut found = false;
             while let Some(Argument { kind }) = arguments.next_element()? {
-                found |= matches!(
-                    &*kind,
-                    "dynamic_shared_pointer" | "hidden_dynamic_lds_size" | "DynamicSharedPointer"
-                );
+                found |= LDS_ARGUMENT_KINDS.contains(&&*kind);
             }
             Ok(found)
         }
