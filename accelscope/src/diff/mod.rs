@@ -38,7 +38,7 @@ pub struct Args {
     typical: Typical,
 
     /// The least change in time that counts, such as `2ms` or `0` [default: 1% of the old device time]
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = crate::opencl::nanoseconds)]
     floor: Option<u64>,
 
     /// Let the gate judge a run that was cut short or lost records
@@ -192,14 +192,4 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
     let percent =
         text.trim_end_matches('%').parse().ok().filter(|percent| (0.0..f64::INFINITY).contains(percent));
     percent.ok_or("expected a percentage of 0 or more, such as 20")
-}
-
-fn parse_time(text: &str) -> Result<u64, &'static str> {
-    let units = [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9)];
-    let (number, scale) = units
-        .iter()
-        .find_map(|&(unit, scale)| Some((text.strip_suffix(unit)?, scale)))
-        .unwrap_or((text, 0.0));
-    let number = number.trim().parse::<f64>().ok().filter(|&number| number == 0.0 || number * scale > 0.0);
-    number.map(|number| (number * scale) as u64).ok_or("expected a time such as 500us or 2ms")
 }

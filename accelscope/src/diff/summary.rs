@@ -155,6 +155,14 @@ fn saved(input: &Input) -> Result<Vec<u8>> {
 fn live(input: &Input) -> Result<Vec<u8>> {
     let mut json = Vec::new();
     match Kind::of(input)? {
+        Kind::OpenCl => {
+            let report = crate::opencl::analyze(&mut crate::opencl::open(input)?, &Default::default())?;
+            output::json(&mut json, "opencl", &report)?;
+        }
+        Kind::Occupancy => {
+            let kernels = crate::occupancy::load(input)?;
+            crate::occupancy::write_json(&mut json, &kernels.handlers(), &kernels)?;
+        }
         Kind::Dla => {
             let profile = crate::dla::load(input, &Default::default())?;
             crate::dla::rows::json(&mut json, &profile, &profile.summary(), None)?;

@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Write as _};
 use std::io::Write;
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::ControlFlow;
 
 use anyhow::Result;
 use cl_apiinfo::{ICLAPIInfoDataHandler, Source, TraceInfo};
@@ -35,11 +35,11 @@ const COLUMNS: [&str; 22] = [
     "arguments",
 ];
 
-pub fn write(source: &mut dyn Source, window: RangeInclusive<u64>, out: &mut dyn Write) -> Result<TraceInfo> {
+pub fn write(source: &mut dyn Source, out: &mut dyn Write) -> Result<TraceInfo> {
     let mut rows = Rows { writer: csv::Writer::from_writer(out), cell: String::new() };
     let mut written = rows.writer.write_record(COLUMNS);
     let info = source.read(&mut |call: &dyn ICLAPIInfoDataHandler| {
-        if written.is_ok() && window.contains(&call.start_ns()) {
+        if written.is_ok() {
             written = rows.call(call);
         }
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

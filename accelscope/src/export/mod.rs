@@ -1,12 +1,13 @@
 //! The `export` verb: every record of an input, streamed into another tool's format.
 
+mod calls;
 mod perfetto;
 mod protos;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::input::Input;
 use crate::kind::Kind;
@@ -57,6 +58,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         (Kind::Hip | Kind::Dla, Target::Atp) => {
             bail!("an .atp file holds OpenCL calls, and {} is {}", input.name(), kind.describe())
         }
+        (Kind::OpenCl, _) => opencl(&input, args)?,
         (Kind::Dla, _) => dla(&input, args)?,
         _ => bail!("cannot export {}", kind.describe()),
     };
@@ -67,6 +69,26 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 }
 
 /// Returns whether the input was complete, as its siblings do.
+fn opencl(input: &Input, args: &Args) -> Result<bool> {
+    let mut trace = crate::opencl::open(input)?;
+    let mut complete = true;
+    output::write(Some(&args.output), |out| {
+        let info = match args.to {
+            Target::Perfetto => {
+                let grouping = args.group_by.unwrap_or_default();
+                timeline::opencl::feed(&mut trace, 0..u64::MAX, grouping, &mut perfetto::Writer::new(out)?)
+            }
+            Target::Atp => cl_apiinfo::atp::write(&mut trace, out).map_err(Into::into),
+            Target::Csv => calls::write(&mut trace, out),
+        };
+        let info = info.with_context(|| format!("exporting {}", input.name()))?;
+        info.warnings.iter().for_each(|warning| output::warn(format_args!("{}: {warning}", input.name())));
+        complete = info.complete;
+        Ok(())
+    })?;
+    Ok(complete)
+}
+
 fn dla(input: &Input, args: &Args) -> Result<bool> {
     let profile = crate::dla::load(input, &args.dla)?;
     if args.to == Target::Perfetto {

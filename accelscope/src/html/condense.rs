@@ -3,7 +3,7 @@
 //! While the slices fit, each is a block. Past that, neighbours that together span no more than a *grain* become
 //! one block, and the grain grows until they fit. Long slices and long gaps, which are what one looks for, survive.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use anyhow::Result;
@@ -72,7 +72,8 @@ pub struct Condensed {
     pub grain_ns: u64,
     /// Whether some slice lost its details for lack of room.
     pub details_cut: bool,
-    pins: HashSet<u64>,
+    /// The label of each pinned slice, by its start and end, once it has come.
+    pub pins: HashMap<(u64, u64), Option<usize>>,
     row_of: HashMap<Track, usize>,
     label_of: HashMap<Category, HashMap<String, usize>>,
     details_of: HashMap<String, usize>,
@@ -80,9 +81,10 @@ pub struct Condensed {
 }
 
 impl Condensed {
-    /// Slices that start at one of `pins` are never merged.
-    pub fn new(pins: impl IntoIterator<Item = u64>) -> Self {
-        Self { pins: pins.into_iter().collect(), details: vec![String::new()], ..Self::default() }
+    /// Slices with the start and end of one of `pins` are never merged.
+    pub fn new(pins: impl IntoIterator<Item = (u64, u64)>) -> Self {
+        let pins = pins.into_iter().map(|pin| (pin, None)).collect();
+        Self { pins, details: vec![String::new()], ..Self::default() }
     }
 
     /// Sorts every lane, and merges until at most `most` blocks are left or nothing more can merge.
@@ -159,8 +161,9 @@ pub fn shown(name: &str) -> String {
 impl Sink for Condensed {
     fn slice(&mut self, track: &Track, slice: &Slice<'_>) -> Result<()> {
         let (start_ns, end_ns, busy_ns) = (slice.start_ns, slice.end_ns(), slice.duration_ns);
-        let pinned = self.pins.remove(&start_ns);
         let label = self.label(slice);
+        let pin = self.pins.get_mut(&(start_ns, end_ns)).filter(|pin| pin.is_none());
+        let pinned = pin.map(|pin| *pin = Some(label)).is_some();
         let longest = &mut self.labels[label].longest_ns;
         let record = busy_ns > *longest;
         *longest = busy_ns.max(*longest);
@@ -216,7 +219,7 @@ mod tests {
     #[test]
     fn merging_keeps_the_totals_the_stall_and_the_pinned_call() {
         let track = Track::Thread { process: None, thread: 1, markers: false };
-        let mut condensed = Condensed::new([5_000]);
+        let mut condensed = Condensed::new([(5_000, 5_007)]);
         let mut add = |name, start_ns, duration_ns| {
             let slice = Slice {
                 category: Category::Call,

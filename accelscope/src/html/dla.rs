@@ -7,13 +7,10 @@ use anyhow::Result;
 use dla_etbl::{IDlaLayerDataHandler, Layer, Profile, Summary};
 
 use super::table::{Cell, Table};
-use super::{Figure, Finding, Page, Place, sentence, shown, title};
+use super::{Figure, Finding, MAX_PLACES, Page, sentence, title};
 use crate::table::Column::{Number, Text};
 use crate::text::{self, counted, duration, percent};
 use crate::timeline::{self, Grouping};
-
-/// How many of the longest gaps the finding about idle time leads to.
-const GAPS_LISTED: usize = 5;
 
 pub fn write(out: &mut dyn Write, file: &str, profile: &Profile, summary: &Summary) -> Result<()> {
     let end_to_end = timeline::dla::is_end_to_end(profile).then_some(timeline::dla::END_TO_END);
@@ -33,7 +30,7 @@ pub fn write(out: &mut dyn Write, file: &str, profile: &Profile, summary: &Summa
     };
     let mut timeline = page.timeline();
     timeline::dla::feed(profile, Grouping::Queue, &mut timeline)?;
-    page.write(timeline, u64::MAX, out)
+    page.write(timeline, summary.start_ns.unwrap_or(0), out)
 }
 
 fn whole_ns(summary: &Summary) -> Option<u64> {
@@ -69,9 +66,9 @@ fn gaps(profile: &Profile, summary: &Summary) -> Option<Finding> {
     let idle_ns = summary.idle_ns.filter(|&ns| ns > 0 && Some(ns.saturating_mul(20)) >= summary.span_ns)?;
     let mut gaps: Vec<_> = summary.gaps.iter().collect();
     gaps.sort_by_key(|gap| Reverse(gap.duration_ns));
-    let place = |layer: &Layer| Some(Place { start_ns: layer.start_ns?, name: shown(&layer.name) });
+    let place = |layer: &Layer| layer.start_ns.zip(layer.end_ns());
     Some(Finding {
-        severity: "advice",
+        severity: "advice".to_owned(),
         rule: "idle".to_owned(),
         message: format!(
             "Nothing ran for {} of the span, in {}. The longest is {}.",
@@ -81,7 +78,7 @@ fn gaps(profile: &Profile, summary: &Summary) -> Option<Finding> {
         ),
         advice: "These layers come after the longest gaps.".to_owned(),
         stake_ns: Some(idle_ns),
-        places: gaps.iter().take(GAPS_LISTED).filter_map(|gap| place(&profile.layers[gap.before])).collect(),
+        places: gaps.iter().take(MAX_PLACES).filter_map(|gap| place(&profile.layers[gap.before])).collect(),
     })
 }
 

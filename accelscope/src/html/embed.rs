@@ -19,11 +19,39 @@ pub struct Embedded {
     /// What was left out to keep the page small.
     pub notes: Vec<String>,
     /// The time that the page shows as zero.
-    pub origin_ns: u64,
+    origin_ns: u64,
+    pinned_names: HashMap<(u64, u64), String>,
+}
+
+/// A button that leads to a slice. Its times count from the page's zero.
+#[derive(Debug)]
+pub struct Link {
+    pub start_ns: i128,
+    pub end_ns: i128,
+    pub words: String,
+}
+
+impl Embedded {
+    /// The links to those of a finding's places that are on the timeline. A name is not repeated.
+    pub fn links(&self, places: &[(u64, u64)]) -> Vec<Link> {
+        let mut last_name = None;
+        let link = |place: &(u64, u64)| {
+            let name = self.pinned_names.get(place)?;
+            let [start_ns, end_ns] = [place.0, place.1].map(|ns| since(self.origin_ns, ns));
+            let mut words = format!("{:.3} ms", start_ns as f64 / 1e6);
+            if last_name.replace(name) != Some(name) {
+                words = format!("{} at {words}", text::shorten(name, 48));
+            }
+            Some(Link { start_ns, end_ns, words })
+        };
+        places.iter().filter_map(link).collect()
+    }
 }
 
 #[derive(Serialize)]
 struct Data<'a> {
+    /// The first start. A marker can begin before the page's zero, and a window long after it.
+    start: i128,
     rows: Vec<RowData>,
     labels: Vec<(&'a str, Category)>,
     details: Vec<&'a str>,
@@ -54,26 +82,33 @@ impl Cited {
     }
 }
 
-/// `None` if there is nothing to draw. The page's zero is `origin_ns`, or the first slice if that is earlier.
+/// `None` if there is nothing to draw. The page shows `origin_ns` as zero.
 pub fn embed(mut timeline: Condensed, origin_ns: u64) -> Result<Option<Embedded>> {
     let starts = timeline.rows.iter().flat_map(|row| &row.lanes).flatten().map(|block| block.start_ns);
-    let Some(origin_ns) = starts.min().map(|first| first.min(origin_ns)) else { return Ok(None) };
+    let Some(first_ns) = starts.min() else { return Ok(None) };
     let mut most = MAX_BLOCKS;
     loop {
         timeline.fit(most);
         // JSON has `<` only in strings, where an escape keeps a name from closing the script element.
-        let json = serde_json::to_string(&data(&timeline, origin_ns))?.replace('<', r"\u003c");
+        let json = serde_json::to_string(&data(&timeline, origin_ns, first_ns))?.replace('<', r"\u003c");
         if json.len() <= MAX_BYTES || timeline.blocks > most {
-            return Ok(Some(Embedded { json, notes: notes(&timeline), origin_ns }));
+            let name =
+                |(&pin, label): (_, &Option<usize>)| Some((pin, timeline.labels[(*label)?].name.clone()));
+            let pinned_names = timeline.pins.iter().filter_map(name).collect();
+            return Ok(Some(Embedded { json, notes: notes(&timeline), origin_ns, pinned_names }));
         }
         most = timeline.blocks * 2 / 3;
     }
 }
 
-fn data(timeline: &Condensed, origin_ns: u64) -> Data<'_> {
+fn since(origin_ns: u64, ns: u64) -> i128 {
+    i128::from(ns) - i128::from(origin_ns)
+}
+
+fn data(timeline: &Condensed, origin_ns: u64, first_ns: u64) -> Data<'_> {
     let (mut labels, mut details) = (Cited::default(), Cited::default());
     let mut numbers = |lane: &Vec<Block>| {
-        let mut last_start = origin_ns;
+        let mut last_start = first_ns;
         let block = |block: &Block| {
             let step = block.start_ns - std::mem::replace(&mut last_start, block.start_ns);
             let [first, second] = match block.count {
@@ -101,6 +136,7 @@ fn data(timeline: &Condensed, origin_ns: u64) -> Data<'_> {
     let rows = rows.collect();
     let label = |&label: &usize| (timeline.labels[label].name.as_str(), timeline.labels[label].category);
     Data {
+        start: since(origin_ns, first_ns),
         rows,
         labels: labels.order.iter().map(label).collect(),
         details: details.order.iter().map(|&entry| timeline.details[entry].as_str()).collect(),

@@ -3,6 +3,7 @@
 mod condense;
 pub mod dla;
 mod embed;
+pub mod opencl;
 mod table;
 
 use std::ffi::OsStr;
@@ -17,7 +18,7 @@ use self::embed::Embedded;
 use self::table::{Cell, Table};
 use crate::text;
 
-const STYLE: &str = include_str!("page/style.css");
+const STYLES: [&str; 2] = [include_str!("page/style.css"), occupancy::chart::STYLE];
 
 /// The script's modules, each after those that it imports.
 const MODULES: [&str; 10] = [
@@ -35,6 +36,8 @@ const MODULES: [&str; 10] = [
 
 /// The most findings on a page.
 const MAX_FINDINGS: usize = 100;
+/// The most places that one finding leads to.
+const MAX_PLACES: usize = 5;
 /// The most occupancy charts on a page.
 const MAX_CHARTS: usize = 24;
 
@@ -61,19 +64,13 @@ struct Figure {
 
 #[derive(Debug)]
 struct Finding {
-    severity: &'static str,
+    severity: String,
     rule: String,
     message: String,
     advice: String,
     stake_ns: Option<u64>,
-    places: Vec<Place>,
-}
-
-/// A slice that a finding leads to.
-#[derive(Debug)]
-struct Place {
-    start_ns: u64,
-    name: String,
+    /// The start and the end of each slice that it leads to.
+    places: Vec<(u64, u64)>,
 }
 
 #[derive(Debug)]
@@ -101,7 +98,7 @@ impl Figure {
 impl Page {
     /// An empty timeline that will keep the findings' places exact.
     fn timeline(&self) -> Condensed {
-        Condensed::new(self.findings.iter().flat_map(|finding| &finding.places).map(|place| place.start_ns))
+        Condensed::new(self.findings.iter().flat_map(|finding| &finding.places).copied())
     }
 
     fn write(mut self, timeline: Condensed, origin_ns: u64, out: &mut dyn Write) -> Result<()> {

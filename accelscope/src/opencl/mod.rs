@@ -11,7 +11,8 @@ use anyhow::{Context, Result, bail, ensure};
 use cl_apiinfo::{Analysis, Report};
 
 pub use self::source::{Trace, open, recognize};
-pub use self::verdict::verdict;
+pub use self::terminal::rate;
+pub use self::verdict::{kernel_ns, or_unnamed, verdict};
 use crate::input::Input;
 use crate::output::{self, Format};
 use crate::{report, text};
@@ -34,7 +35,7 @@ pub struct Options {
 }
 
 /// A number and its unit. A bare number other than 0 is refused, since its unit would be a guess.
-fn nanoseconds(time: &str) -> Result<u64, String> {
+pub fn nanoseconds(time: &str) -> Result<u64, String> {
     const UNITS: [(&str, f64); 6] =
         [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 6e10)];
     let with_unit =
@@ -67,7 +68,7 @@ pub fn report(input: &Input, args: &report::Args) -> Result<ExitCode> {
         Format::Table => Ok(terminal::write(out, input.name(), &report, args.opencl.all)?),
         Format::Json => output::json(out, "opencl", &report),
         Format::Csv => rows::csv(out, &report),
-        Format::Html => bail!("there is no page for OpenCL runs yet"),
+        Format::Html => crate::html::opencl::write(out, &mut trace, &report, &args.opencl),
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -399,7 +399,7 @@ fn command(command: CommandType) -> String {
 }
 
 /// A map may copy nothing, so its size over its time is no rate.
-fn rate(command: CommandType, bytes: Option<u64>, total_ns: u64) -> String {
+pub fn rate(command: CommandType, bytes: Option<u64>, total_ns: u64) -> String {
     let copies = total_ns > 0 && !matches!(command, CommandType::MAP_BUFFER | CommandType::MAP_IMAGE);
     let per_second = bytes.filter(|_| copies).map(|bytes| (bytes as f64 * 1e9 / total_ns as f64) as u64);
     or_unknown(per_second.map(|bytes| format!("{}/s", text::bytes(bytes))))

@@ -1,6 +1,6 @@
 //! The timeline of an OpenCL run: calls and markers on threads, commands on queues.
 
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::{ControlFlow, Range};
 
 use anyhow::Result;
 use cl_apiinfo::{
@@ -10,10 +10,10 @@ use cl_apiinfo::{
 
 use super::{Arrow, Category, Grouping, Note, Sink, Slice, Track, Value};
 
-/// Feeds `sink` the calls that start within `window`, with their commands.
+/// Feeds `sink` the calls that start within `window`, with their commands, and the markers cut to it.
 pub fn feed(
     source: &mut dyn Source,
-    window: RangeInclusive<u64>,
+    window: Range<u64>,
     grouping: Grouping,
     sink: &mut dyn Sink,
 ) -> Result<TraceInfo> {
@@ -37,7 +37,7 @@ const MARKERS_HELD: usize = 100_000;
 
 struct Feeder<'a> {
     sink: &'a mut dyn Sink,
-    window: RangeInclusive<u64>,
+    window: Range<u64>,
     grouping: Grouping,
     first_process: Option<u32>,
     arrows: u64,
@@ -62,13 +62,14 @@ impl Handler for Feeder<'_> {
     }
 
     fn marker(&mut self, marker: &Marker<'_>) -> ControlFlow<()> {
-        if self.window.contains(&marker.start_ns) {
+        let (start_ns, end_ns) = (marker.start_ns.max(self.window.start), marker.end_ns.min(self.window.end));
+        if start_ns <= end_ns {
             self.markers.push(HeldMarker {
                 track: thread(marker.process_id, marker.thread_id, true),
                 name: marker.name.to_string(),
                 group: marker.group.to_string(),
-                start_ns: marker.start_ns,
-                end_ns: marker.end_ns,
+                start_ns,
+                end_ns,
             });
         }
         if self.markers.len() >= MARKERS_HELD {
@@ -84,9 +85,7 @@ impl Feeder<'_> {
     }
 
     fn record(&mut self, call: &dyn ICLAPIInfoDataHandler) -> Result<()> {
-        let ran = call
-            .as_enqueue()
-            .and_then(|command| Some((command, command.running_ns()?, command.device_ns()?)));
+        let ran = command_run(call);
         // An arrow cannot point back in time, as it would where a trace's two clocks disagree.
         let linked = call.is_host_call() && ran.is_some_and(|(_, start_ns, _)| start_ns >= call.start_ns());
         self.arrows += u64::from(linked);
@@ -152,15 +151,27 @@ fn thread(process: u32, thread: u64, markers: bool) -> Track {
     Track::Thread { process: Some(process).filter(|&id| id != 0), thread, markers }
 }
 
+fn failed(call: &dyn ICLAPIInfoDataHandler) -> bool {
+    call.status().is_some_and(|status| status != Status::SUCCESS)
+}
+
+/// The command with its start and duration, if the report counts it as having run.
+fn command_run(call: &dyn ICLAPIInfoDataHandler) -> Option<(&dyn ICLEnqueueApiInfoDataHandler, u64, u64)> {
+    let command = call.as_enqueue().filter(|_| !failed(call))?;
+    // A map that copies nothing may be stamped as ending before it starts.
+    let is_map = matches!(command.command_type(), Some(CommandType::MAP_BUFFER | CommandType::MAP_IMAGE));
+    let duration_ns = command.device_ns().or(command.complete_ns().filter(|_| is_map).map(|_| 0))?;
+    Some((command, command.running_ns()?, duration_ns))
+}
+
 /// `None` for a command that moves no data, and `Some(None)` for one whose size is not known.
 pub fn bytes_moved(call: &dyn ICLAPIInfoDataHandler) -> Option<Option<u64>> {
-    call.as_memory()
-        .map(|it| it.transfer_bytes())
-        .or_else(|| call.as_data_enqueue().map(|it| it.data_bytes()))
+    let data = || call.as_data_enqueue().filter(|it| it.command_type() != Some(CommandType::SVM_UNMAP));
+    call.as_memory().map(|it| it.transfer_bytes()).or_else(|| data().map(|it| it.data_bytes()))
 }
 
 fn call_category(call: &dyn ICLAPIInfoDataHandler) -> Category {
-    if call.status().is_some_and(|status| status != Status::SUCCESS) {
+    if failed(call) {
         return Category::Failed;
     }
     match (call.function(), call.as_enqueue()) {

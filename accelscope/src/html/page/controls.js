@@ -76,7 +76,9 @@ function byWheel(panel) {
 /** @param {TimelinePanel} panel */
 function byOverview({ overview, view, timeline }) {
   /** @param {PointerEvent} event */
-  const centre = ({ offsetX }) => view.show((offsetX / view.width) * timeline.span - view.length / 2, view.length);
+  const centre = ({ offsetX }) => {
+    view.show(timeline.start + (offsetX / view.width) * timeline.span - view.length / 2, view.length);
+  };
   overview.addEventListener("pointerdown", (event) => {
     overview.setPointerCapture(event.pointerId);
     centre(event);
@@ -136,11 +138,11 @@ function byButtons(panel) {
   onPress("#zoom-in", () => view.zoom(2));
   onPress("#zoom-out", () => view.zoom(1 / 2));
   onPress("#zoom-all", () => view.showAll());
-  onPress("[data-at]", ({ dataset }) => {
+  onPress("[data-start]", ({ dataset }) => {
     search.value = "";
     panel.filter();
-    const there = matching(timeline, (block) => block.start === Number(dataset.at));
-    panel.visit(there.find((block) => block.label.name === dataset.name) ?? there[0]);
+    const [start, end] = [Number(dataset.start), Number(dataset.end)];
+    panel.visit(matching(timeline, (block) => block.start === start && block.end === end)[0]);
   });
   onPress("[data-longest]", ({ textContent }) => {
     search.value = textContent ?? "";

@@ -36,10 +36,12 @@
  * @property {Row[]} rows
  * @property {Lane[]} lanes
  * @property {Label[]} labels
+ * @property {number} start
  * @property {number} span
  * @property {number} height
  *
  * @typedef {object} Embedded
+ * @property {number} start
  * @property {{group: string, name: string, lanes: number[][]}[]} rows
  * @property {[string, string][]} labels
  * @property {string[]} details
@@ -62,7 +64,7 @@ export function decode(embedded) {
     return { name, category, shade, dimmed: false };
   });
   /** @type {Timeline} */
-  const timeline = { rows: [], lanes: [], labels, span: 1, height: 0 };
+  const timeline = { rows: [], lanes: [], labels, start: embedded.start, span: 1, height: 0 };
   /** @type {Map<number, Block>} */
   const arrows = new Map();
   for (const { group, name, lanes } of embedded.rows) {
@@ -74,9 +76,9 @@ export function decode(embedded) {
     lanes.forEach((numbers, index) => {
       /** @type {Lane} */
       const lane = { row, top: top + ROW_PADDING + index * LANE_HEIGHT, blocks: [] };
-      fill(lane, numbers, labels, embedded.details, arrows);
+      fill(lane, numbers, labels, embedded, arrows);
       timeline.lanes.push(lane);
-      timeline.span = Math.max(timeline.span, lane.blocks.at(-1)?.reach ?? 0);
+      timeline.span = Math.max(timeline.span, lane.blocks[lane.blocks.length - 1].reach - timeline.start);
     });
   }
   return timeline;
@@ -86,11 +88,11 @@ export function decode(embedded) {
  * @param {Lane} lane
  * @param {number[]} numbers
  * @param {Label[]} labels
- * @param {string[]} details
+ * @param {Embedded} embedded
  * @param {Map<number, Block>} arrows the end of each arrow that was met first
  */
-function fill(lane, numbers, labels, details, arrows) {
-  let [start, reach] = [0, 0];
+function fill(lane, numbers, labels, embedded, arrows) {
+  let [start, reach] = [embedded.start, embedded.start];
   for (let at = 0; at < numbers.length; at += 6) {
     const [step, length, label, count, first, second] = numbers.slice(at, at + 6);
     const single = count === 1;
@@ -107,7 +109,7 @@ function fill(lane, numbers, labels, details, arrows) {
       count,
       busy: single ? length : first,
       longest: single ? length : second,
-      details: single ? details[first] : "",
+      details: single ? embedded.details[first] : "",
       partner: single ? arrows.get(second) : undefined,
     };
     if (block.partner) block.partner.partner = block;

@@ -1,6 +1,6 @@
 // The words about a block, for the tooltip and for the panel under the timeline.
 
-import { element } from "./dom.js";
+import { element, shadesOf } from "./dom.js";
 import { duration, instant } from "./units.js";
 
 /** @import { Block } from "./data.js" */
@@ -20,10 +20,14 @@ export const CATEGORIES = {
   copy: "Copy",
 };
 
-/** @param {string} category */
-export function swatch(category) {
+/**
+ * @param {string} category
+ * @param {number} [shade]
+ */
+export function swatch(category, shade = 0) {
   const box = element("i", "swatch");
-  box.style.background = getComputedStyle(document.body).getPropertyValue(`--${category}`).trim().split(/\s+/)[0];
+  const shades = shadesOf(category);
+  box.style.background = shades[shade % shades.length];
   return box;
 }
 
@@ -35,7 +39,7 @@ export function describe(block) {
   const { label, count, start, end, lane } = block;
   const facts = [
     ["duration", duration(end - start)],
-    ["start", instant(start, Math.min(end - start, start) / 100)],
+    ["start", instant(start, Math.min(end - start, Math.abs(start)) / 100)],
     ["on", `${lane.row.name}, ${lane.row.group}`],
   ];
   if (count > 1) facts.push(["busy", duration(block.busy)], ["longest", `${label.name}, ${duration(block.longest)}`]);
@@ -44,5 +48,5 @@ export function describe(block) {
   }
   const title = count === 1 ? label.name : `${count.toLocaleString("en")} merged slices`;
   const entries = facts.map(([key, value]) => element("div", "", element("dt", "", key), element("dd", "", value)));
-  return [element("p", "title", swatch(label.category), title), element("dl", "", ...entries)];
+  return [element("p", "title", swatch(label.category, label.shade), title), element("dl", "", ...entries)];
 }

@@ -25,6 +25,14 @@ export function element(tag, className, ...children) {
 }
 
 /**
+ * The colours that a variable of the style sheet lists.
+ * @param {string} name
+ */
+export function shadesOf(name) {
+  return getComputedStyle(document.body).getPropertyValue(`--${name}`).trim().split(/\s+/);
+}
+
+/**
  * Calls `act` with any button that matches `selector` when it is pressed.
  * @param {string} selector
  * @param {(button: HTMLButtonElement) => void} act

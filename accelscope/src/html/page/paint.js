@@ -1,6 +1,7 @@
 // Draws the timeline and its overview. Blocks narrower than a pixel or two are summed into columns.
 
 import { firstFrom, HEADING_HEIGHT, LANE_HEIGHT } from "./data.js";
+import { shadesOf } from "./dom.js";
 import { duration, instant, roundStep } from "./units.js";
 
 /** @import { Block, Label, Lane } from "./data.js" */
@@ -36,7 +37,7 @@ export class Painter {
    * @param {number} [shade]
    */
   colour(name, shade = 0) {
-    const shades = this.colours.get(name) ?? this.style.getPropertyValue(`--${name}`).trim().split(/\s+/);
+    const shades = this.colours.get(name) ?? shadesOf(name);
     this.colours.set(name, shades);
     return shades[shade % shades.length];
   }
@@ -157,7 +158,7 @@ export class Painter {
       if (!column) return;
       const { label } = column.longest;
       // The faintest column is still plain to see, or a lone short call would vanish.
-      const alpha = label.dimmed ? DIMMED : 0.45 + 0.55 * Math.min(column.cover, 1);
+      const alpha = label.dimmed ? DIMMED : 0.55 + 0.45 * Math.min(column.cover, 1);
       this.rectangle(this.colour(label.category, label.shade), alpha, column.x, top, 1, height);
       column = undefined;
     };
@@ -198,7 +199,9 @@ export class Painter {
       this.rectangle(colour, alpha, x, top + height - filled, width, filled);
     }
     if (pixels > 28 && height === BLOCK_HEIGHT) {
-      const text = count === 1 ? label.name : `${count.toLocaleString("en")} merged`;
+      // Where room is short, what many names start with says the least.
+      const name = pixels > 8 * label.name.length ? label.name : label.name.replace(/^(CL_COMMAND_|clEnqueue)/, "");
+      const text = count === 1 ? name : `${count.toLocaleString("en")} merged`;
       this.write(text, label.dimmed ? "muted" : "on-slice", x + 5, top + height / 2, width - 9);
     }
   }
@@ -232,12 +235,12 @@ export class Painter {
    * The whole run in thin stripes. It changes only with the size, the colours and the search.
    * @param {View} view
    */
-  overview({ timeline: { lanes, span } }) {
+  overview({ timeline: { lanes, start, span } }) {
     this.begin();
     const { clientWidth, clientHeight } = this.canvas;
     const pitch = Math.min((clientHeight - 6) / lanes.length, 9);
     const top = (clientHeight - pitch * lanes.length) / 2;
-    const scale = { from: 0, to: span, left: 0, width: clientWidth };
+    const scale = { from: start, to: start + span, left: 0, width: clientWidth };
     lanes.forEach((lane, index) => this.lane(lane, scale, top + index * pitch, pitch > 3 ? pitch - 1 : pitch));
   }
 }

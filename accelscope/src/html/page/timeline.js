@@ -51,7 +51,8 @@ export class TimelinePanel {
     const whole = length >= this.timeline.span;
     find("#range", HTMLElement).textContent = whole ? `All ${duration(length)}` : `${duration(length)}, from ${range}`;
     const percent = (/** @type {number} */ time) => `${(100 * time) / this.timeline.span}%`;
-    Object.assign(find("#window", HTMLElement).style, { left: percent(from), width: percent(length) });
+    const left = percent(from - this.timeline.start);
+    Object.assign(find("#window", HTMLElement).style, { left, width: percent(length) });
     if (this.#waiting) return;
     this.#waiting = true;
     requestAnimationFrame(() => {

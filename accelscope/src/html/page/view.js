@@ -13,8 +13,8 @@ export class View {
   constructor(timeline, changed) {
     this.timeline = timeline;
     this.changed = changed;
-    this.from = 0;
-    this.to = timeline.span;
+    this.from = timeline.start;
+    this.to = timeline.start + timeline.span;
     /** The pixels taken by the rows' names, and those left for time. */
     this.gutter = 0;
     this.width = 1;
@@ -47,7 +47,8 @@ export class View {
    */
   show(from, length) {
     const kept = this.#allowed(length);
-    this.from = Math.max(0, Math.min(from + (length - kept) / 2, this.timeline.span - kept));
+    const { start, span } = this.timeline;
+    this.from = Math.max(start, Math.min(from + (length - kept) / 2, start + span - kept));
     this.to = this.from + kept;
     this.changed();
   }
@@ -58,7 +59,7 @@ export class View {
   }
 
   showAll() {
-    this.show(0, this.timeline.span);
+    this.show(this.timeline.start, this.timeline.span);
   }
 
   /**

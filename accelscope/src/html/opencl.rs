@@ -1,0 +1,225 @@
+//! The page of an OpenCL run.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+use cl_apiinfo::{Report, Severity, Timing};
+
+use super::table::{Cell, Table};
+use super::{Chart, Figure, Finding, MAX_FINDINGS, MAX_PLACES, Page, sentence, shown, title};
+use crate::opencl::{Options, Trace, kernel_ns, or_unnamed, rate};
+use crate::table::Column::{self, Number, Text};
+use crate::text::{self, counted, duration, percent};
+use crate::timeline::{self, Grouping};
+
+/// Reads `trace` once more, for the timeline.
+pub fn write(out: &mut dyn Write, trace: &mut Trace, report: &Report, options: &Options) -> Result<()> {
+    let program = report.trace.application.as_deref().and_then(|path| path.rsplit(['/', '\\']).next());
+    let page = Page {
+        title: title(trace.name()),
+        subtitle: program.map_or("OpenCL run".to_owned(), |name| format!("OpenCL run of {}", shown(name))),
+        verdict: verdict(report),
+        caveats: caveats(report),
+        figures: figures(report),
+        findings: report.findings.iter().take(MAX_FINDINGS).map(finding).collect(),
+        tables: [kernels, shapes, transfers, api, markers, devices].map(|table| table(report)).into(),
+        charts: Vec::<Chart>::new(),
+    };
+    let on_clock = |ns| report.origin_ns.saturating_add(ns);
+    let window = options.from.filter(|&ns| ns > 0).map_or(0, on_clock)..options.to.map_or(u64::MAX, on_clock);
+    let mut timeline = page.timeline();
+    timeline::opencl::feed(trace, window, Grouping::Queue, &mut timeline).context(trace.name().to_owned())?;
+    page.write(timeline, report.origin_ns, out)
+}
+
+fn verdict(report: &Report) -> Vec<String> {
+    let wall = duration(report.wall_ns);
+    let heading = match (report.busy_ns, report.devices.as_slice()) {
+        (Some(busy_ns), [device]) if !device.name.is_empty() => {
+            format!("{} was busy for {} of {wall}.", shown(&device.name), percent(busy_ns, report.wall_ns))
+        }
+        (Some(busy_ns), _) => {
+            format!("A device was busy for {} of {wall}.", percent(busy_ns, report.wall_ns))
+        }
+        (None, _) => format!("{} in {wall}, with no device times.", counted(report.calls, "call")),
+    };
+    let error = report.findings.iter().find(|finding| finding.severity == Severity::Error);
+    let costliest = report.findings.first().filter(|finding| finding.severity != Severity::Error);
+    let costliest = costliest.and_then(|finding| {
+        Some(format!(
+            "The costliest finding, with up to {} at stake: {}",
+            duration(finding.time_ns?),
+            finding.message
+        ))
+    });
+    let findings = error.map(|finding| finding.message.clone()).into_iter().chain(costliest);
+    [heading].into_iter().chain(findings.map(|words| ended(&words))).collect()
+}
+
+/// A finding starts with a count or with a name, whose case must stay.
+fn ended(message: &str) -> String {
+    format!("{}.", text::shorten(&text::terminal(message.trim_end_matches('.')), 2_000))
+}
+
+fn caveats(report: &Report) -> Vec<String> {
+    let incomplete = "this run is incomplete: it was cut short or lost records, so totals may be too low";
+    let mut caveats = Vec::from_iter((!report.complete).then(|| incomplete.to_owned()));
+    caveats.extend(report.trace.warnings.iter().cloned());
+    if report.untimed_commands > 0 {
+        let commands = counted(report.untimed_commands, "command");
+        caveats.push(format!("the device's figures leave out {commands} with no usable times"));
+    }
+    if !report.skipped_rules.is_empty() {
+        let rules: Vec<_> = report.skipped_rules.iter().map(|skipped| skipped.rule.as_str()).collect();
+        caveats.push(format!("the trace lacks what these rules need: {}", rules.join(", ")));
+    }
+    if !report.trace.skipped_sections.is_empty() {
+        caveats.push(format!("these sections were not read: {}", report.trace.skipped_sections.join(", ")));
+    }
+    caveats.iter().map(|words| sentence(words)).collect()
+}
+
+fn figures(report: &Report) -> Vec<Figure> {
+    let calls = format!("{} on {}", counted(report.calls, "call"), counted(report.threads, "thread"));
+    let top = |label, name: &str, timing: &Timing| {
+        Figure::new(
+            label,
+            duration(timing.total_ns),
+            format!("{} × {}", text::count(timing.calls), or_unnamed(name)),
+        )
+    };
+    let commands = report.devices.iter().map(|device| device.commands).sum();
+    let moved = report.transfers.iter().try_fold(0, |sum: u64, row| Some(sum.saturating_add(row.bytes?)));
+    let moved = moved.map_or("size unknown".to_owned(), text::bytes);
+    let figures = [
+        Some(Figure::new("Wall time", duration(report.wall_ns), calls)),
+        report.busy_ns.map(|ns| Figure::new("Device busy", duration(ns), counted(commands, "command"))),
+        report.kernels.first().map(|kernel| top("Top kernel", &kernel.name, &kernel.timing)),
+        (!report.transfers.is_empty())
+            .then(|| Figure::new("Transfers", duration(transfer_ns(report)), moved)),
+        report.api.first().map(|function| top("Top call", &function.name, &function.timing)),
+    ];
+    figures.into_iter().flatten().collect()
+}
+
+fn transfer_ns(report: &Report) -> u64 {
+    report.transfers.iter().fold(0, |sum, row| sum.saturating_add(row.timing.total_ns))
+}
+
+fn finding(finding: &cl_apiinfo::Finding) -> Finding {
+    Finding {
+        severity: finding.severity.to_string(),
+        rule: finding.rule.clone(),
+        message: ended(&finding.message),
+        advice: ended(&finding.advice),
+        stake_ns: finding.time_ns,
+        places: finding.places.iter().take(MAX_PLACES).map(|place| (place.start_ns, place.end_ns)).collect(),
+    }
+}
+
+/// The columns of [`timed`], between those of the caller.
+fn columns(before: &[Column<'static>], after: &[Column<'static>]) -> Vec<Column<'static>> {
+    let timing = ["Calls", "Total", "Share", "Min", "Median", "95th pct", "Max"].map(Number);
+    [before, &timing, after].concat()
+}
+
+fn timed<const B: usize, const A: usize>(
+    before: [Cell; B],
+    timing: &Timing,
+    whole_ns: u64,
+    after: [Cell; A],
+) -> Vec<Cell> {
+    let sums =
+        [Cell::count(timing.calls), Cell::time(timing.total_ns), Cell::share(timing.total_ns, whole_ns)];
+    let spread = [timing.min_ns, timing.median_ns, timing.p95_ns, timing.max_ns].map(Cell::time);
+    before.into_iter().chain(sums).chain(spread).chain(after).collect()
+}
+
+/// A device's name, where there are several to tell apart.
+fn device(report: &Report, name: &str) -> Cell {
+    Cell::text((report.devices.len() > 1).then_some(name))
+}
+
+fn kernels(report: &Report) -> Table {
+    let whole_ns = kernel_ns(report);
+    let rows = report.kernels.iter().map(|kernel| {
+        let delay = Cell::time(kernel.queue_delay.as_ref().map(|delay| delay.median_ns));
+        timed([Cell::slices(&kernel.name), device(report, &kernel.device)], &kernel.timing, whole_ns, [delay])
+    });
+    let columns = columns(&[Text("Kernel"), Text("Device")], &[Number("Median queued")]);
+    Table::new("Kernels", "Device time.", &columns, rows)
+}
+
+fn shapes(report: &Report) -> Table {
+    let whole_ns = kernel_ns(report);
+    let all = report.kernels.iter().flat_map(|kernel| kernel.shapes.iter().map(move |shape| (kernel, shape)));
+    let mut all: Vec<_> = all.filter(|(_, shape)| shape.global_size.is_some()).collect();
+    all.sort_by_key(|(_, shape)| std::cmp::Reverse(shape.timing.total_ns));
+    let rows = all.into_iter().map(|(kernel, shape)| {
+        let [global, local] = [shape.global_size, shape.local_size].map(|size| match size {
+            Some(size) => Cell::Number(size.items() as f64, size.to_string()),
+            None => Cell::Number(0.0, "auto".to_owned()),
+        });
+        let before = [Cell::slices(&kernel.name), device(report, &kernel.device), global, local];
+        timed(before, &shape.timing, whole_ns, [])
+    });
+    let before = [Text("Kernel"), Text("Device"), Number("Global size"), Number("Work-group")];
+    Table::new("Launch shapes", "Device time.", &columns(&before, &[]), rows)
+}
+
+fn transfers(report: &Report) -> Table {
+    let rows = report.transfers.iter().map(|row| {
+        let per_ns = row.bytes.unwrap_or(0) as f64 / row.timing.total_ns.max(1) as f64;
+        let rate = match rate(row.command, row.bytes, row.timing.total_ns) {
+            shown if shown == "-" => Cell::Unknown,
+            shown => Cell::Number(per_ns, shown),
+        };
+        timed(
+            [Cell::slices(&row.command.to_string())],
+            &row.timing,
+            transfer_ns(report),
+            [Cell::bytes(row.bytes), rate],
+        )
+    });
+    Table::new(
+        "Transfers",
+        "Device time.",
+        &columns(&[Text("Command")], &[Number("Size"), Number("Rate")]),
+        rows,
+    )
+}
+
+fn api(report: &Report) -> Table {
+    let rows = report.api.iter().map(|row| timed([Cell::slices(&row.name)], &row.timing, report.api_ns, []));
+    Table::new("API calls", "Host time.", &columns(&[Text("Function")], &[]), rows)
+}
+
+fn markers(report: &Report) -> Table {
+    let rows = report.markers.iter().map(|row| {
+        let before =
+            [Cell::slices(&row.name), Cell::text(Some(&row.group).filter(|group| !group.is_empty()))];
+        timed(before, &row.timing, report.wall_ns, [row.api_ns, row.device_ns].map(Cell::time))
+    });
+    let columns = columns(&[Text("Marker"), Text("Group")], &[Number("In calls"), Number("On devices")]);
+    Table::new("Markers", "Shares are of the wall time.", &columns, rows)
+}
+
+fn devices(report: &Report) -> Table {
+    let rows = report.devices.iter().map(|device| {
+        vec![
+            Cell::text(Some(or_unnamed(&device.name))),
+            Cell::count(device.commands),
+            Cell::time(device.busy_ns),
+            Cell::share(device.busy_ns, report.wall_ns),
+            Cell::time(device.gaps_ns),
+        ]
+    });
+    let columns = [
+        Text("Device"),
+        Number("Commands"),
+        Number("Busy"),
+        Number("Share"),
+        Number("Idle between commands"),
+    ];
+    Table::new("Devices", "Shares are of the wall time.", &columns, rows)
+}
