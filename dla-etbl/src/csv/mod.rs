@@ -21,7 +21,8 @@ pub use write::write;
 
 /// Whether a file that starts with `head` is such a CSV.
 pub fn recognize(head: &[u8]) -> bool {
-    header::Header::find(&String::from_utf8_lossy(head)).is_ok()
+    // A header that lacks a column counts, so that reading it can name the column.
+    matches!(header::Header::find(&String::from_utf8_lossy(head)), Ok(_) | Err(crate::Error::Line { .. }))
 }
 
 /// Reads a profile in UTF-8, or in UTF-16 with a byte-order mark.

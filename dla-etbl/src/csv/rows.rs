@@ -33,7 +33,7 @@ pub fn parse(text: &str) -> Result<Profile> {
             continue;
         }
         let unterminated = rows.rest.is_empty() && !text.ends_with(['\n', '\r']);
-        if is_remark(&cells, opens_with_quote) && !unterminated {
+        if (is_remark(&cells, opens_with_quote) && !unterminated) || is_added_row(&header, &cells) {
             remarks.get_or_insert((line, 0)).1 += 1;
             continue;
         }
@@ -60,7 +60,7 @@ pub fn parse(text: &str) -> Result<Profile> {
     if let Some((first, count)) = remarks {
         profile.note(
             "skipped-lines",
-            format!("Lines that are not rows were skipped: {count}, from line {first}."),
+            format!("Lines that are no layers were skipped: {count}, from line {first}."),
         );
     }
     Ok(profile)
@@ -69,6 +69,16 @@ pub fn parse(text: &str) -> Result<Profile> {
 /// Whether a row is a comment, or other output of the program that printed the CSV.
 fn is_remark(cells: &[Cell<'_>], opens_with_quote: bool) -> bool {
     !opens_with_quote && cells.len() == 1 && !cells[0].text.contains([',', ';', '\t'])
+}
+
+/// Whether a row is one of totals or of units, as people add in a spreadsheet. cuDLA would have quoted its name.
+fn is_added_row(header: &Header, cells: &[Cell<'_>]) -> bool {
+    let is = |column: Option<usize>, words: &[&str]| {
+        let cell = column.and_then(|column| cells.get(column)).filter(|cell| !cell.quoted);
+        cell.is_some_and(|cell| words.iter().any(|word| cell.text.eq_ignore_ascii_case(word)))
+    };
+    is(Some(header.name), &["total", "totals", "total:", "grand total"])
+        || is(header.start, &["ms", "(ms)", "[ms]"])
 }
 
 fn layer(header: &Header, cells: &mut Vec<Cell<'_>>, delimiter: char) -> Result<Layer, String> {
@@ -128,7 +138,7 @@ fn rejoin_name(header: &Header, cells: &mut Vec<Cell<'_>>, delimiter: char) -> R
 }
 
 fn milliseconds(text: &str, column: &str) -> Result<u64, String> {
-    let number = text.parse().or_else(|_| text.trim().replacen(',', ".", 1).parse());
+    let number = text.parse().or_else(|_| text.trim_end_matches("ms").trim().replacen(',', ".", 1).parse());
     number.ok().and_then(nanoseconds).ok_or_else(|| {
         let most = MAX_TIME_NS / 1_000_000;
         format!("{column} is {}; expected milliseconds, from 0 to {most}", quoted(text))

@@ -28,6 +28,7 @@ fn a_file_as_people_save_it_gives_the_clean_result() {
         format!("\u{feff}{CLEAN}"),
         CLEAN.replace('\'', "\""),
         CLEAN.replace('\'', ""),
+        CLEAN.replace("0.7,", "0.7 ms,"),
         CLEAN.replace("\n'", "\n\"'").replace("',", "'\","),
         format!("Layer times, \"Orin\n\n{CLEAN}"),
         "sep=;\nlayer_name;start_ms;end_ms\nConv, 3x3 + Relu;0,004556;0,708967\n'Größe';0,7;1,290478\n"
@@ -93,7 +94,8 @@ fn bad_rows_name_their_line_and_cause() {
 fn a_cut_row_and_stray_output_are_noted() {
     let cut = csv::parse(&format!("{CLEAN}'Pool',1.29")).unwrap();
     assert_eq!((cut.complete, cut.layers.len(), rules(&cut)), (false, 2, vec!["cut-short"]));
-    let printed = csv::parse(&format!("{CLEAN}Test passed\n")).unwrap();
+    let printed = csv::parse(&format!("{CLEAN},ms,ms\nTotal,0.7,2.0\nTest passed\n")).unwrap();
+    assert!(printed.notes[0].message.ends_with("3, from line 4."));
     assert_eq!((printed.complete, printed.layers.len(), rules(&printed)), (true, 2, vec!["skipped-lines"]));
 }
 
