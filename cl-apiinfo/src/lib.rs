@@ -8,6 +8,8 @@ pub mod capture;
 mod codes;
 mod error;
 mod function;
+#[cfg(feature = "intercept")]
+pub mod intercept;
 mod record;
 mod report;
 mod rules;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, bail};
-use cl_apiinfo::{Handler, ICLAPIInfoDataHandler, Marker, Source, TraceInfo, atp, capture};
+use cl_apiinfo::{Handler, ICLAPIInfoDataHandler, Marker, Source, TraceInfo, atp, capture, intercept};
 use indicatif::ProgressBar;
 
 use crate::input::Input;
@@ -14,7 +14,9 @@ use crate::progress;
 const MARKER_FILES: [&str; 2] = ["clperfmarker", "amdtperfmarker"];
 
 pub fn recognize(input: &Input) -> bool {
-    capture::recognize(input.head()) || atp::recognize(input.text_head())
+    capture::recognize(input.head())
+        || atp::recognize(input.text_head())
+        || intercept::recognize(input.text_head())
 }
 
 /// A source that can be read any number of times, and shows its progress each time.
@@ -30,6 +32,8 @@ pub fn open(input: &Input) -> Result<Trace> {
         Box::new(capture::read(input.file().with_context(name)?).with_context(name)?)
     } else if atp::recognize(input.text_head()) {
         Box::new(open_atp(input)?)
+    } else if intercept::recognize(input.text_head()) {
+        Box::new(intercept::read(input.file().with_context(name)?).with_context(name)?)
     } else {
         bail!("{} is no OpenCL trace", input.name());
     };
