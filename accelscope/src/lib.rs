@@ -2,6 +2,7 @@
 //! `dla-etbl` instead.
 #![allow(dead_code)]
 
+mod convert;
 mod diff;
 mod dla;
 mod export;
@@ -54,7 +55,9 @@ enum Verb {
     /// Say what limits the waves of AMD kernels, from a binary or from numbers
     Occupancy(Box<occupancy::Args>),
 
-    // convert
+    /// Convert tensors between element types and layouts
+    Convert(Box<convert::Args>),
+
     /// Print a completion script for a shell
     Completions {
         /// The shell to complete for
@@ -74,7 +77,7 @@ impl Verb {
 
             Self::Occupancy(args) => occupancy::run(&args),
 
-            // convert
+            Self::Convert(args) => convert::run(&args),
             Self::Completions { shell } => completions(shell),
         }
     }

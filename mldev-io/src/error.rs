@@ -5,7 +5,7 @@ use crate::ElementType;
 /// The result of a call that checks its input.
 pub type Result<T, E = Error> = core::result::Result<T, E>;
 
-/// Why a call was refused. A conversion that returns an error has written nothing.
+/// Why a call was refused. A conversion in memory that returns an error has written nothing.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -88,6 +88,50 @@ pub enum Error {
     /// The text names no back end that this CPU and this build can run.
     #[error("no such back end on this machine, expected one of {}", BackendNames)]
     UnavailableBackend,
+    /// The text names no layout.
+    #[error("unknown layout, expected one of {}", LayoutNames)]
+    UnknownLayout,
+    /// A `dla_hwc4` tensor has a number of channels that the layout cannot hold.
+    #[error("found {found} channels, expected 1, 3 or 4")]
+    #[non_exhaustive]
+    Channels {
+        /// The number of channels.
+        found: usize,
+    },
+    /// A binary file is damaged, or is past a limit.
+    #[cfg(feature = "std")]
+    #[error("byte {offset}: {problem}")]
+    #[non_exhaustive]
+    Damaged {
+        /// Where, counted from 0.
+        offset: u64,
+        /// What was found and what was expected.
+        problem: String,
+    },
+    /// A text file is damaged, or describes something unknown.
+    #[cfg(feature = "std")]
+    #[error("line {line}: {problem}")]
+    #[non_exhaustive]
+    Line {
+        /// Where, counted from 1.
+        line: u64,
+        /// What was found and what was expected.
+        problem: String,
+    },
+    /// A tensor of a file cannot be read or converted as asked.
+    #[cfg(feature = "std")]
+    #[error("tensor `{name}`: {problem}")]
+    #[non_exhaustive]
+    Tensor {
+        /// Its name.
+        name: String,
+        /// What was found and what was expected.
+        problem: String,
+    },
+    /// Reading or writing failed.
+    #[cfg(feature = "std")]
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
 }
 
 impl Error {
@@ -123,6 +167,14 @@ struct TypeNames;
 impl core::fmt::Display for TypeNames {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         write_list(f, ElementType::ALL.iter().map(|element| element.name()))
+    }
+}
+
+struct LayoutNames;
+
+impl core::fmt::Display for LayoutNames {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write_list(f, crate::layout::Layout::ALL.iter().map(|layout| layout.name()))
     }
 }
 

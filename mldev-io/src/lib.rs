@@ -19,6 +19,20 @@ mod scalar;
 mod tensor_params;
 mod types;
 
+#[cfg(feature = "calibration")]
+pub mod calibration;
+#[cfg(feature = "checkpoint")]
+pub mod checkpoint;
+#[cfg(any(feature = "calibration", feature = "checkpoint"))]
+mod file;
+pub mod layout;
+#[cfg(feature = "checkpoint")]
+pub mod npy;
+#[cfg(feature = "checkpoint")]
+pub mod raw;
+#[cfg(feature = "checkpoint")]
+pub mod safetensors;
+
 pub use half::{bf16, f16};
 
 pub use backend::Backend;

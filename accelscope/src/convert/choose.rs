@@ -1,0 +1,293 @@
+//! Turns the options into what each tensor is to become. An option that would do nothing is refused.
+
+use std::fs::File;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use globset::{Glob, GlobMatcher};
+use mldev_io::calibration::{self, Cache};
+use mldev_io::checkpoint::{Granularity, Target, Tensor};
+use mldev_io::layout::Layout;
+use mldev_io::{ElementType, Mx};
+
+use super::Args;
+use super::open::Source;
+use crate::text;
+
+/// How many names a message lists.
+const LISTED: usize = 3;
+
+pub fn apply(args: &Args, source: &mut Source, only_one: bool) -> Result<()> {
+    let granularity = granularity(args)?;
+    let selection = Selection::new(args, source)?;
+    if only_one {
+        source.tensors.retain(|tensor| selection.has(tensor));
+        let names = list(source.tensors.iter().map(Tensor::name));
+        ensure!(
+            source.tensors.len() == 1,
+            "{} holds one tensor, and {} would go there{}; choose one with --include",
+            args.output.display(),
+            source.tensors.len(),
+            if names.is_empty() { names } else { format!(" ({names})") }
+        );
+    }
+    let is_single = source.tensors.iter().filter(|tensor| selection.has(tensor)).count() == 1;
+    ensure!(args.shape.is_none() || is_single, "--shape describes one tensor; choose it with --include");
+    let cache = args.calibration.as_ref().map(|path| {
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        calibration::read(file).with_context(|| path.display().to_string())
+    });
+    let is_alone = source.tensors.len() == 1;
+    let mut chooser = Chooser {
+        args,
+        granularity,
+        cache: cache.transpose()?,
+        is_single,
+        is_alone,
+        used: Used::default(),
+        overruled: 0,
+    };
+    for tensor in source.tensors.iter_mut().filter(|tensor| selection.has(tensor)) {
+        chooser.choose(tensor).context(source.name.clone())?;
+    }
+    if let Some(option) = args.scale_option().filter(|_| chooser.overruled > 0) {
+        let tensors = text::counted(chooser.overruled, "tensor");
+        source
+            .warnings
+            .push(format!("{option} replaced the different scales or zero points stored with {tensors}"));
+    }
+    chooser.check_all_used().context(source.name.clone())
+}
+
+fn granularity(args: &Args) -> Result<Granularity> {
+    let element = args.to.element;
+    let has_groups = args.axis.is_some() || args.block.is_some();
+    ensure!(args.to.is_mx || !args.mx_round_up, "--mx-round-up needs an MX type, such as --to mxfp4");
+    ensure!(
+        !args.asymmetric || (element.is_integer() && !args.to.is_mx),
+        "--asymmetric needs an integer type"
+    );
+    if args.to.is_mx {
+        ensure!(
+            !has_groups && args.scale_option().is_none(),
+            "an MX type chooses its own scale for every {} elements along the last axis",
+            Mx::BLOCK
+        );
+        return Ok(Granularity::Mx);
+    }
+    ensure!(
+        !has_groups || Target::takes_scale(element) || !args.scale.is_empty(),
+        "--axis and --block arrange scales, and {element} takes none"
+    );
+    ensure!(
+        args.scale.len() <= 1 || has_groups,
+        "--scale lists {} values, which needs --axis or --block; a decimal separator is a point",
+        args.scale.len()
+    );
+    Ok(match (args.block, args.axis) {
+        (None, None) => Granularity::Tensor,
+        (None, Some(axis)) => Granularity::Axis(axis),
+        (Some(block), None) => block,
+        (Some(Granularity::Blocks { size, .. }), Some(axis)) => Granularity::Blocks { axis, size },
+        (Some(_), Some(_)) => bail!("tiles lie in the last two dimensions, so they take no --axis"),
+    })
+}
+
+fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let shown = names.take(LISTED + 1).enumerate();
+    shown
+        .map(|(i, name)| if i < LISTED { format!("`{name}`") } else { "…".into() })
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// A glob, or a name that merely looks like one, such as `(Unnamed Layer* 0) [Convolution]_output`.
+struct Pattern<'a>(&'a str, Option<GlobMatcher>);
+
+impl Pattern<'_> {
+    fn matches(&self, tensor: &Tensor) -> bool {
+        self.0 == tensor.name() || self.1.as_ref().is_some_and(|glob| glob.is_match(tensor.name()))
+    }
+}
+
+struct Selection<'a> {
+    include: Vec<Pattern<'a>>,
+    exclude: Vec<Pattern<'a>>,
+}
+
+impl<'a> Selection<'a> {
+    fn new(args: &'a Args, source: &mut Source) -> Result<Self> {
+        let compile = |texts: &'a [String]| {
+            texts
+                .iter()
+                .map(|text| Pattern(text, Glob::new(text).ok().map(|glob| glob.compile_matcher())))
+                .collect()
+        };
+        let selection = Self { include: compile(&args.include), exclude: compile(&args.exclude) };
+        let is_idle = |pattern: &&Pattern<'_>| !source.tensors.iter().any(|tensor| pattern.matches(tensor));
+        let complain = |option, Pattern(text, glob): &Pattern<'_>| {
+            let why = if glob.is_some() {
+                "it must match a whole name, as '*.weight' does"
+            } else {
+                "it is no valid glob"
+            };
+            let names = list(source.tensors.iter().map(Tensor::name));
+            format!("{option} '{text}' matches no tensor of {} ({names}); {why}", source.name)
+        };
+        let idle: Vec<_> = selection.include.iter().filter(is_idle).collect();
+        // One list of patterns often serves several models, so some may match nothing.
+        if let Some(pattern) = idle.first().filter(|_| idle.len() == selection.include.len()) {
+            bail!(complain("--include", pattern));
+        }
+        source.warnings.extend(idle.into_iter().map(|pattern| complain("--include", pattern)));
+        source
+            .warnings
+            .extend(selection.exclude.iter().filter(is_idle).map(|pattern| complain("--exclude", pattern)));
+        Ok(selection)
+    }
+
+    fn has(&self, tensor: &Tensor) -> bool {
+        let matches = |patterns: &[Pattern<'_>]| patterns.iter().any(|pattern| pattern.matches(tensor));
+        (self.include.is_empty() || matches(&self.include)) && !matches(&self.exclude)
+    }
+}
+
+/// Which options have applied to some tensor.
+#[derive(Default)]
+struct Used {
+    scale: bool,
+    groups: bool,
+    layout: bool,
+}
+
+struct Chooser<'a> {
+    args: &'a Args,
+    granularity: Granularity,
+    cache: Option<Cache>,
+    /// Whether one tensor is selected. Options then apply to it as given, or fail.
+    is_single: bool,
+    /// Whether the output has nothing else, so that passing it through would be no answer.
+    is_alone: bool,
+    used: Used,
+    /// How many tensors had other scales than the options give.
+    overruled: u64,
+}
+
+impl Chooser<'_> {
+    fn choose(&mut self, tensor: &mut Tensor) -> Result<()> {
+        let (args, to) = (self.args, self.args.to.element);
+        let takes_layout = self.is_single || tensor.shape().len() == 4 || tensor.layout() != Layout::Nchw;
+        if takes_layout && (args.from.is_some() || args.shape.is_some() || args.from_layout.is_some()) {
+            let needs_shape = args.from_layout.is_some() && args.shape.is_none();
+            let hint = |error: mldev_io::Error| {
+                if needs_shape { anyhow!("{error}; see --shape") } else { anyhow!(error) }
+            };
+            tensor.declare(args.from, args.shape.as_deref(), args.from_layout).map_err(hint)?;
+        }
+        let Some(element) = tensor.element().filter(|_| self.is_single || !tensor.is_activation_parameter())
+        else {
+            return Ok(());
+        };
+        let is_bare = !element.is_real() && tensor.granularity().is_none();
+        // Wide integers are indices and counters, unless the user points at them.
+        let holds_codes = !element.is_real() && (!is_bare || element.bits() < 32 || self.is_single);
+        let describes_input = holds_codes && (to.is_real() || (is_bare && element == to));
+        if describes_input && let Some(scales) = self.scales_for(tensor, element)? {
+            let granularity = self.granularity_for(tensor);
+            self.overruled += u64::from(tensor.declare_scales(granularity, &scales, &args.zero_point)?);
+        }
+        if element.is_integer() && tensor.granularity().is_none() && element != to {
+            ensure!(
+                !self.is_alone,
+                "it holds {element} with no scale; give one with --scale and convert to a wide float such as \
+                 f32 (--scale 1 keeps the values), or name the true type with --from"
+            );
+            return Ok(());
+        }
+        if takes_layout {
+            tensor.rearrange_to(args.layout.unwrap_or_default());
+            self.used.layout = true;
+        }
+        // Codes of the wanted type are quantized anew only for other scales than they have.
+        let is_settled = is_bare && (element.is_integer() || args.scale_option().is_some());
+        let is_left = element == to && (to.is_real() || is_settled || !self.asks_for_new_scales());
+        if !is_left {
+            let target = self.target_for(tensor)?;
+            tensor.convert_to(target);
+        }
+        Ok(())
+    }
+
+    fn asks_for_new_scales(&self) -> bool {
+        self.granularity != Granularity::Tensor || self.args.asymmetric || self.args.scale_option().is_some()
+    }
+
+    fn target_for(&mut self, tensor: &Tensor) -> Result<Target> {
+        let (args, to) = (self.args, self.args.to.element);
+        if to.is_real() {
+            return Ok(Target::new(to));
+        }
+        let mut target = Target::new(to).with_params(args.params()).with_scales_rounded_up(args.mx_round_up);
+        if Target::takes_scale(to) {
+            target = target.with_granularity(self.granularity_for(tensor));
+            if let Some(scales) = self.scales_for(tensor, to)? {
+                target = target.with_scales(&scales, &args.zero_point);
+            }
+        }
+        Ok(if args.asymmetric { target.with_asymmetry(true) } else { target })
+    }
+
+    /// Among many tensors, biases and others that lack the axis get one scale each.
+    fn granularity_for(&mut self, tensor: &Tensor) -> Granularity {
+        let per_element = matches!(self.granularity, Granularity::Axis(_)) && tensor.shape().len() == 1;
+        let suits = self.is_single || (!per_element && self.granularity.scale_shape(tensor.shape()).is_ok());
+        self.used.groups |= suits;
+        if suits { self.granularity } else { Granularity::Tensor }
+    }
+
+    /// The user's own scales for `tensor`, whose codes are of type `element`.
+    fn scales_for(&mut self, tensor: &Tensor, element: ElementType) -> Result<Option<Vec<f32>>> {
+        let args = self.args;
+        let scales = if let Some(cache) = &self.cache {
+            let name = tensor.name();
+            ensure!(element == ElementType::I8, "a calibration cache has scales for int8, not for {element}");
+            let missing = || {
+                let (count, names) =
+                    (text::counted(cache.names().count() as u64, "tensor"), list(cache.names()));
+                let advice =
+                    if self.is_alone { "give its name with --name" } else { "leave it out with --exclude" };
+                format!("tensor `{name}` is not among the calibration cache's {count} ({names}); {advice}")
+            };
+            vec![cache.scale(name).with_context(missing)?]
+        } else if args.multiplier.is_some() {
+            vec![args.params().scale().get()]
+        } else if args.scale.is_empty() {
+            return Ok(None);
+        } else {
+            args.scale.clone()
+        };
+        self.used.scale = true;
+        Ok(Some(scales))
+    }
+
+    fn check_all_used(&self) -> Result<()> {
+        let (args, to) = (self.args, self.args.to.element);
+        if let Some(option) = args.scale_option().filter(|_| !self.used.scale) {
+            ensure!(
+                Target::takes_scale(to),
+                "{option} applies to nothing: {to} takes no scale, and no chosen tensor holds codes"
+            );
+            bail!("{option} applies to nothing: no chosen tensor holds floats");
+        }
+        let has_groups = args.axis.is_some() || args.block.is_some();
+        ensure!(
+            !has_groups || self.used.groups,
+            "no chosen tensor has the dimensions that --axis or --block needs"
+        );
+        let has_layout = args.layout.or(args.from_layout).is_some();
+        ensure!(
+            !has_layout || self.used.layout,
+            "no chosen tensor has the four dimensions that a layout needs"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! Finds an input's files (shards, configuration, side file) and reads their headers.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use mldev_io::checkpoint::{self, Config, Index, Tensor};
+use mldev_io::{npy, raw, safetensors};
+
+use super::{Args, Container, side_file};
+use crate::input::Input;
+
+pub const CONFIG: &str = "config.json";
+pub const INDEX_END: &str = ".index.json";
+/// A Fortran-order array up to this size is reordered in memory, and a larger one in a temporary file.
+const SCRATCH_BYTES: usize = 8 << 20;
+
+#[derive(Debug, Default)]
+pub struct Source {
+    /// What to call it in a message.
+    pub name: String,
+    pub tensors: Vec<Tensor>,
+    /// Empty for an `.npy` or raw file.
+    pub shards: Vec<ShardFile>,
+    /// The index, with its file's name.
+    pub index: Option<(String, Index)>,
+    pub config: Option<Config>,
+    /// Whether it was named as a whole checkpoint: by its folder or its index.
+    pub is_folder: bool,
+    /// Every file that was read, none of which may be overwritten.
+    pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+    /// Holds the copy of a pipe for as long as it is read.
+    input: Option<Input>,
+}
+
+#[derive(Debug)]
+pub struct ShardFile {
+    pub name: String,
+    pub metadata: BTreeMap<String, String>,
+}
+
+pub fn source(args: &Args) -> Result<Source> {
+    let path = if args.input.is_dir() { checkpoint_in(&args.input)? } else { args.input.clone() };
+    let input = Input::open(&path)?;
+    let files = input.path().map(Path::to_owned).into_iter().collect();
+    let mut source = Source { name: input.name().to_owned(), files, ..Source::default() };
+    match container(args, &input)? {
+        None => source.read_index(args, &input)?,
+        Some(Container::Safetensors) => {
+            let shard = safetensors::read(input.file()?).context(source.name.clone())?;
+            source.join(args, &input, vec![(file_name(input.path()), shard)])?;
+        }
+        Some(container) => source.read_array(args, &input, container)?,
+    }
+    source.is_folder = args.input.is_dir() || source.index.is_some();
+    source.input = Some(input);
+    Ok(source)
+}
+
+/// What the input is, or `None` for an index. Its name counts only where its content settles nothing.
+fn container(args: &Args, input: &Input) -> Result<Option<Container>> {
+    let named = input.path().and_then(Container::named_by);
+    let is_described = args.from.is_some() || input.path().is_some_and(|path| side_file(path).exists());
+    // Raw elements can begin with any bytes, but hardly with numpy's six.
+    Ok(Some(if npy::recognize(input.head()) {
+        Container::Npy
+    } else if is_described && named == Some(Container::Raw) {
+        Container::Raw
+    } else if safetensors::recognize(input.head()) {
+        Container::Safetensors
+    } else if Index::recognize(input.text_head()) || input.name().ends_with(INDEX_END) {
+        return Ok(None);
+    } else if let Some(damaged @ (Container::Safetensors | Container::Npy)) = named {
+        damaged
+    } else if is_described {
+        Container::Raw
+    } else if input.head().starts_with(b"PK\x03\x04") {
+        bail!(
+            "{} is a zip archive, as .npz and PyTorch files are; save it as .safetensors or .npy",
+            input.name()
+        );
+    } else {
+        bail!(
+            "{}: byte 0 starts no .safetensors, .npy or index file; if it holds raw elements, give their type \
+             with --from",
+            input.name()
+        );
+    }))
+}
+
+/// The index in a model's folder, or else its only safetensors file.
+fn checkpoint_in(folder: &Path) -> Result<PathBuf> {
+    let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    let mut names: Vec<String> =
+        entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+    names.sort();
+    for end in [".safetensors.index.json", ".safetensors"] {
+        let ending = names.iter().filter(|name| name.ends_with(end) && !name.starts_with('.'));
+        match ending.map(String::as_str).collect::<Vec<_>>()[..] {
+            [] => {}
+            [only] => return Ok(folder.join(only)),
+            [first, second, ..] => bail!(
+                "{} holds both {first} and {second}; name one file, or add the model.safetensors{INDEX_END} \
+                 that joins them",
+                folder.display()
+            ),
+        }
+    }
+    bail!("{} holds no .safetensors file", folder.display())
+}
+
+fn file_name(path: Option<&Path>) -> String {
+    path.and_then(Path::file_name)
+        .map_or("model.safetensors".into(), |name| name.to_string_lossy().into_owned())
+}
+
+impl Source {
+    /// Opens `path` and gives it to `reader`, whose errors get the file's name.
+    fn read<T>(&mut self, path: &Path, reader: impl FnOnce(File) -> mldev_io::Result<T>) -> Result<T> {
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        self.files.push(path.to_owned());
+        reader(file).with_context(|| path.display().to_string())
+    }
+
+    fn read_index(&mut self, args: &Args, input: &Input) -> Result<()> {
+        let index = Index::read(input.file()?).context(self.name.clone())?;
+        let path =
+            input.path().context("an index must be named, so that its shards can be found beside it")?;
+        let mut shards = Vec::new();
+        for name in index.shards() {
+            let shard_path = path.with_file_name(name);
+            ensure!(shard_path.exists(), "{}: its shard {} is missing", self.name, shard_path.display());
+            let shard = self.read(&shard_path, |file| {
+                let shard = safetensors::read(file)?;
+                index.check(name, &shard).map(|()| shard)
+            })?;
+            shards.push((name.to_owned(), shard));
+        }
+        self.index = Some((file_name(Some(path)), index));
+        self.join(args, input, shards)
+    }
+
+    fn join(&mut self, args: &Args, input: &Input, shards: Vec<(String, safetensors::Shard)>) -> Result<()> {
+        for (option, given) in [("--from", args.from.is_some()), ("--name", args.name.is_some())] {
+            ensure!(!given, "{option} describes an .npy or raw file, and {} describes itself", self.name);
+        }
+        let beside = input.path().map(|path| path.with_file_name(CONFIG)).filter(|path| path.is_file());
+        if let Some(path) = args.config.clone().or(beside) {
+            self.config = Some(self.read(&path, Config::read)?);
+        }
+        let (names, shards): (Vec<_>, Vec<_>) = shards.into_iter().unzip();
+        self.tensors = checkpoint::tensors(&shards, self.config.as_ref()).context(self.name.clone())?;
+        let described =
+            |(name, shard): (_, &safetensors::Shard)| ShardFile { name, metadata: shard.metadata().clone() };
+        self.shards = names.into_iter().zip(&shards).map(described).collect();
+        if self.tensors.iter().any(Tensor::is_block_size_assumed) {
+            self.warnings.push(format!("no {CONFIG} gives the block size, so the usual 128x128 was taken"));
+        }
+        Ok(())
+    }
+
+    fn read_array(&mut self, args: &Args, input: &Input, container: Container) -> Result<()> {
+        ensure!(
+            args.config.is_none(),
+            "--config describes a safetensors checkpoint, which {} is not",
+            self.name
+        );
+        let stem =
+            input.path().and_then(Path::file_stem).map_or("tensor".into(), |stem| stem.to_string_lossy());
+        let tensor = match container {
+            Container::Npy => npy::read(&stem, input.file()?, tempfile::spooled_tempfile(SCRATCH_BYTES)),
+            _ => raw::read(&stem, input.file()?),
+        };
+        let mut tensor = tensor.context(self.name.clone())?;
+        if let Some(side) = input.path().map(side_file).filter(|side| side.exists()) {
+            let stale =
+                format!("cannot use the side file of {} (remove it if it is left from another)", self.name);
+            self.read(&side, |file| tensor.read_side_file(file)).context(stale)?;
+        }
+        if let Some(name) = &args.name {
+            tensor.rename(name);
+        }
+        ensure!(
+            args.from.is_some() || tensor.type_name().is_some(),
+            "{} does not give the type of its elements; name it with --from, as in --from bf16",
+            self.name
+        );
+        self.tensors.push(tensor);
+        Ok(())
+    }
+}

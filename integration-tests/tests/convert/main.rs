@@ -1,0 +1,11 @@
+//! `accelscope convert`, and the parts of `mldev-io` that read and write tensor files.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bad_input;
+mod command;
+mod files;
+mod layouts;
+mod reference;
+mod schemes;

@@ -1,0 +1,119 @@
+//! An array as a file holds it, before anything is known of what its elements stand for.
+
+use std::fmt;
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::{ElementType, Error, Result};
+
+/// The most dimensions of a tensor, as in numpy.
+const MAX_RANK: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dtype {
+    Number(ElementType),
+    Bool,
+    Complex64,
+    /// Elements of so many bytes, whose type the file does not give.
+    Opaque(usize),
+    /// Bytes that can hold elements of any width.
+    Raw,
+}
+
+impl Dtype {
+    pub const BYTES: Self = Self::Number(ElementType::U8);
+
+    pub fn bits(self) -> usize {
+        match self {
+            Self::Number(element) => element.bits(),
+            Self::Bool | Self::Raw => 8,
+            Self::Complex64 => 64,
+            Self::Opaque(bytes) => bytes * 8,
+        }
+    }
+
+    pub fn element(self) -> Option<ElementType> {
+        if let Self::Number(element) = self { Some(element) } else { None }
+    }
+
+    /// The bytes that an array of this shape takes.
+    pub fn size_of(self, shape: &[usize]) -> Result<u64> {
+        Ok((count(shape)? as u64 * self.bits() as u64).div_ceil(8))
+    }
+
+    /// Reverses the bytes of each number.
+    pub fn swap(self, bytes: &mut [u8]) {
+        let width = if self == Self::Complex64 { 4 } else { self.bits().div_ceil(8) };
+        bytes.chunks_exact_mut(width).for_each(<[u8]>::reverse);
+    }
+}
+
+/// The number of elements, if the widest type's bits can be counted for this shape and any part of it.
+pub(crate) fn count(shape: &[usize]) -> Result<usize> {
+    if shape.len() > MAX_RANK {
+        return Err(Error::Length { what: "dimensions at most", expected: MAX_RANK, found: shape.len() });
+    }
+    let bound = shape.iter().try_fold(1_usize, |product, &size| product.checked_mul(size.max(1)));
+    let fits = bound.is_some_and(|bound| (bound as u64).checked_mul(64).is_some());
+    if fits { Ok(shape.iter().product()) } else { Err(Error::ShapeOverflow) }
+}
+
+trait Seekable: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Seekable for T {}
+
+/// An open file that its arrays share.
+#[derive(Clone)]
+pub(crate) struct Handle(Arc<Mutex<dyn Seekable>>);
+
+impl Handle {
+    pub fn new(file: impl Read + Seek + Send + 'static) -> Self {
+        Self(Arc::new(Mutex::new(file)))
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Handle")
+    }
+}
+
+/// The size of `file`, which is left at its start.
+pub(crate) fn measure(file: &mut impl Seek) -> io::Result<u64> {
+    let size = file.seek(SeekFrom::End(0))?;
+    file.rewind()?;
+    Ok(size)
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Array {
+    pub name: String,
+    pub file: Handle,
+    pub offset: u64,
+    pub bytes: u64,
+    pub dtype: Dtype,
+    pub shape: Vec<usize>,
+    pub big_endian: bool,
+}
+
+impl Array {
+    pub fn in_memory(name: String, element: ElementType, shape: Vec<usize>, data: Vec<u8>) -> Self {
+        let (bytes, big_endian) = (data.len() as u64, cfg!(target_endian = "big"));
+        let file = Handle::new(Cursor::new(data));
+        Self { name, file, offset: 0, bytes, dtype: Dtype::Number(element), shape, big_endian }
+    }
+
+    /// Fills `buffer` with `len` bytes from byte `start` of the array, which holds `dtype`s, in the machine's
+    /// byte order.
+    pub fn read(&self, dtype: Dtype, start: u64, len: usize, buffer: &mut Vec<u8>) -> io::Result<()> {
+        buffer.resize(len, 0);
+        // Every read seeks first, so a panic in an earlier one has left nothing that matters.
+        let mut file = self.file.0.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.offset + start))?;
+        file.read_exact(buffer)?;
+        if self.big_endian != cfg!(target_endian = "big") {
+            dtype.swap(buffer);
+        }
+        Ok(())
+    }
+}

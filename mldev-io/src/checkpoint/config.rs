@@ -1,0 +1,164 @@
+//! The part of a model's `config.json` that says how its weights are quantized.
+
+use std::io::Read;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::granularity::Granularity;
+use super::json_problem;
+use crate::{Error, Result, file};
+
+/// The largest configuration that is read. Those with a classifier's labels reach about 1 MiB.
+const MAX_BYTES: u64 = 64 << 20;
+/// The keys under which a scheme is described: by Transformers, by early compressed-tensors and by MLX.
+const KEYS: [&str; 3] = ["\"quantization_config\"", "\"compression_config\"", "\"quantization\""];
+/// The formats of compressed-tensors that store one code per element.
+const FORMATS: [&str; 3] = ["float-quantized", "int-quantized", "naive-quantized"];
+/// The tiles of DeepSeek's scheme, which Transformers takes as the default.
+pub(super) const USUAL_TILES: Granularity = Granularity::Tiles { rows: 128, columns: 128 };
+
+/// One way in which a checkpoint's weights may be scaled.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scheme {
+    /// `None` if the scales' shape decides.
+    pub granularity: Option<Granularity>,
+    /// Whether the codes are integers or floats.
+    pub integer: bool,
+    pub needs_zero_points: bool,
+}
+
+/// A model's `config.json`. Known schemes are `fp8`, and `compressed-tensors` with unpacked weights.
+#[derive(Clone, Debug)]
+pub struct Config {
+    text: String,
+    /// Where the scheme's key and value stand.
+    span: Option<Range<usize>>,
+    /// Empty if the model is not quantized.
+    pub(super) schemes: Vec<Scheme>,
+}
+
+impl Config {
+    /// Reads a configuration.
+    ///
+    /// # Errors
+    /// If it describes a scheme that is not known, or that description is damaged.
+    pub fn read(reader: impl Read) -> Result<Self> {
+        let text = file::text(reader, MAX_BYTES)?;
+        // Only this one value is parsed. It can be nested, and Python writes `Infinity` elsewhere in real files.
+        for (start, key) in KEYS.iter().flat_map(|key| text.match_indices(key)) {
+            let Some(rest) = text[start + key.len()..].trim_start().strip_prefix(':') else { continue };
+            if !rest.trim_start().starts_with('{') {
+                continue;
+            }
+            let line = |at: usize| text[..at].matches('\n').count() as u64 + 1;
+            let (value_start, mut values) =
+                (text.len() - rest.len(), serde_json::Deserializer::from_str(rest).into_iter());
+            let damaged = |error: serde_json::Error| {
+                Error::on_line(line(value_start) + error.line() as u64 - 1, json_problem(&error))
+            };
+            let value: Value = values.next().transpose().map_err(damaged)?.unwrap_or_default();
+            if value.as_object().is_some_and(|object| !object.is_empty()) {
+                let schemes = schemes(&value).map_err(|problem| Error::on_line(line(start), problem))?;
+                let span = Some(start..value_start + values.byte_offset());
+                return Ok(Self { text, span, schemes });
+            }
+        }
+        Ok(Self { text, span: None, schemes: Vec::new() })
+    }
+
+    /// The file's text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The file's text without the description of its scheme, for weights that have left that scheme.
+    pub fn text_without_scheme(&self) -> String {
+        let Some(span) = &self.span else { return self.text.clone() };
+        let (before, after) = (&self.text[..span.start], &self.text[span.end..]);
+        match after.trim_start().strip_prefix(',') {
+            Some(later) => [before, later.trim_start()].concat(),
+            None => [before.trim_end().trim_end_matches(','), after].concat(),
+        }
+    }
+}
+
+fn unknown(key: &str, found: &Value, expected: &str) -> String {
+    let found = match found {
+        Value::Null => "missing".to_owned(),
+        Value::String(text) => file::quote(text),
+        other => file::quote(&other.to_string()),
+    };
+    format!("unknown scale scheme: `{key}` is {found}, expected {expected}")
+}
+
+fn schemes(config: &Value) -> Result<Vec<Scheme>, String> {
+    match config["quant_method"].as_str() {
+        Some("fp8") => {
+            if !matches!(config["fmt"].as_str(), None | Some("e4m3" | "e5m2")) {
+                return Err(unknown("fmt", &config["fmt"], "`e4m3` or `e5m2`"));
+            }
+            let has_blocks = !config["weight_block_size"].is_null();
+            let granularity = has_blocks.then(|| tiles(config, "weight_block_size")).transpose()?;
+            Ok(vec![Scheme { granularity, integer: false, needs_zero_points: false }])
+        }
+        Some("compressed-tensors") => compressed_tensors(config),
+        _ => Err(unknown("quant_method", &config["quant_method"], "`fp8` or `compressed-tensors`")),
+    }
+}
+
+fn compressed_tensors(config: &Value) -> Result<Vec<Scheme>, String> {
+    let sparsity = &config["sparsity_config"]["format"];
+    if !matches!(sparsity.as_str(), None | Some("dense")) {
+        return Err(unknown("sparsity_config.format", sparsity, "`dense`"));
+    }
+    if config["transform_config"].as_object().is_some_and(|transforms| !transforms.is_empty()) {
+        return Err(unknown("transform_config", &config["transform_config"], "no transforms"));
+    }
+    let groups = config["config_groups"].as_object().into_iter().flat_map(|groups| groups.values());
+    let mut schemes = Vec::new();
+    for group in groups.filter(|group| !group["weights"].is_null()) {
+        let format = if group["format"].is_null() { &config["format"] } else { &group["format"] };
+        if !format.as_str().is_some_and(|format| FORMATS.contains(&format)) {
+            return Err(unknown("format", format, "`float-quantized`, `int-quantized` or `naive-quantized`"));
+        }
+        schemes.push(weight_scheme(&group["weights"])?);
+    }
+    if schemes.is_empty() && config["kv_cache_scheme"].is_null() && sparsity.is_null() {
+        return Err(unknown("config_groups", &config["config_groups"], "a group with `weights`"));
+    }
+    Ok(schemes)
+}
+
+fn weight_scheme(weights: &Value) -> Result<Scheme, String> {
+    let integer = match (weights["type"].as_str(), weights["num_bits"].as_u64()) {
+        (Some("int"), Some(2..=8)) => true,
+        (Some("float"), Some(8)) => false,
+        (Some("int" | "float"), _) => return Err(unknown("num_bits", &weights["num_bits"], "8")),
+        _ => return Err(unknown("type", &weights["type"], "`int` or `float`")),
+    };
+    let granularity = match weights["strategy"].as_str() {
+        Some("tensor") => Granularity::Tensor,
+        Some("channel") => Granularity::Axis(0),
+        Some("group") => match size(&weights["group_size"]) {
+            Some(size) => Granularity::Blocks { axis: -1, size },
+            None => return Err(unknown("group_size", &weights["group_size"], "a positive integer")),
+        },
+        Some("block") => tiles(weights, "block_structure")?,
+        _ => {
+            return Err(unknown("strategy", &weights["strategy"], "`tensor`, `channel`, `group` or `block`"));
+        }
+    };
+    Ok(Scheme { granularity: Some(granularity), integer, needs_zero_points: weights["symmetric"] == false })
+}
+
+fn size(value: &Value) -> Option<usize> {
+    value.as_u64().and_then(|size| usize::try_from(size).ok()).filter(|&size| size > 0)
+}
+
+fn tiles(object: &Value, key: &str) -> Result<Granularity, String> {
+    match object[key].as_array().map(|sizes| sizes.iter().map(size).collect::<Vec<_>>()).as_deref() {
+        Some(&[Some(rows), Some(columns)]) => Ok(Granularity::Tiles { rows, columns }),
+        _ => Err(unknown(key, &object[key], "two positive integers")),
+    }
+}

@@ -1,0 +1,104 @@
+//! `model.safetensors.index.json`, which says in which shard each tensor is.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Read, Write};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::json_problem;
+use super::plan::Outcome;
+use crate::safetensors::Shard;
+use crate::{Error, Result, file};
+
+/// The largest index that is read. That of a model with a trillion parameters takes about 15 MiB.
+const MAX_BYTES: u64 = 100 << 20;
+
+/// The index of a sharded checkpoint.
+#[derive(Clone, Debug)]
+pub struct Index(Content);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(expecting = "an object with `weight_map`")]
+struct Content {
+    metadata: Option<Map<String, Value>>,
+    weight_map: BTreeMap<String, FileName>,
+}
+
+/// The name of a file in the index's own folder. Nothing else is opened or written on an index's word.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+struct FileName(String);
+
+impl TryFrom<String> for FileName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let bare = name.strip_prefix("./").unwrap_or(&name);
+        if bare.contains(['/', '\\', ':']) || matches!(bare, "" | "." | "..") {
+            return Err(format!(
+                "found {}, expected the name of a file beside the index",
+                file::quote(&name)
+            ));
+        }
+        Ok(Self(bare.to_owned()))
+    }
+}
+
+impl Index {
+    /// Whether `head`, the start of a file as UTF-8, is an index.
+    pub fn recognize(head: &[u8]) -> bool {
+        head.trim_ascii_start().starts_with(b"{") && String::from_utf8_lossy(head).contains("\"weight_map\"")
+    }
+
+    /// Reads an index.
+    ///
+    /// # Errors
+    /// If it is damaged, empty or larger than 100 MiB, or names a shard in another folder.
+    pub fn read(reader: impl Read) -> Result<Self> {
+        let content: Content = serde_json::from_str(&file::text(reader, MAX_BYTES)?)
+            .map_err(|error| Error::on_line(error.line() as u64, json_problem(&error)))?;
+        if content.weight_map.is_empty() {
+            return Err(Error::on_line(1, "`weight_map` names no tensor"));
+        }
+        Ok(Self(content))
+    }
+
+    /// The shards' file names, sorted.
+    pub fn shards(&self) -> Vec<&str> {
+        self.0.weight_map.values().map(|name| name.0.as_str()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Checks that `shard`, read from the file `name`, has every tensor that the index places in it.
+    pub fn check(&self, name: &str, shard: &Shard) -> Result<()> {
+        match self.0.weight_map.iter().find(|(tensor, file)| file.0 == name && shard.array(tensor).is_none())
+        {
+            Some((tensor, _)) => {
+                Err(Error::in_tensor(tensor, "the index places it in this shard, which lacks it"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the index of converted shards, given the file name of each outcome. This index's other
+    /// metadata is kept.
+    pub fn write_for<'a>(
+        &self,
+        outcomes: impl IntoIterator<Item = (&'a str, &'a Outcome)>,
+        mut out: impl Write,
+    ) -> Result<()> {
+        let (mut weight_map, mut total) = (BTreeMap::new(), 0);
+        for (shard, outcome) in outcomes {
+            total += outcome.bytes;
+            for array in &outcome.arrays {
+                if weight_map.insert(array.clone(), FileName(shard.to_owned())).is_some() {
+                    return Err(Error::in_tensor(array, "two shards would have a tensor of this name"));
+                }
+            }
+        }
+        let mut metadata = self.0.metadata.clone().unwrap_or_default();
+        metadata.insert("total_size".to_owned(), total.into());
+        let content = Content { metadata: Some(metadata), weight_map };
+        Ok(writeln!(out, "{}", serde_json::to_string_pretty(&content).map_err(io::Error::from)?)?)
+    }
+}

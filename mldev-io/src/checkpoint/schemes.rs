@@ -1,0 +1,228 @@
+//! Joins each weight of a checkpoint to its scales, and refuses what it cannot account for.
+
+use std::collections::{HashMap, HashSet};
+
+use super::array::Array;
+use super::config::{Config, Scheme, USUAL_TILES};
+use super::granularity::Granularity;
+use super::scales::Scaling;
+use super::tensor::Tensor;
+use crate::safetensors::Shard;
+use crate::{ElementType, Error, Result};
+
+/// What other tools append to a weight's name. Both scales multiply, whatever `inv` suggests.
+const SCALE: &str = "_scale";
+const TILE_SCALE: &str = "_scale_inv";
+const ZERO_POINT: &str = "_zero_point";
+/// Parts of the names under which unknown schemes keep their parameters beside codes: GPTQ, AWQ,
+/// bitsandbytes, MLX, NVFP4 and others.
+const PARAMETER_WORDS: [&str; 8] = ["scale", "zero", "absmax", "quant", "g_idx", "scb", "offset", "codebook"];
+const OTHER_SHARD: &str = "if this is one shard of several, read them together through their index";
+
+/// The tensors of a checkpoint's shards, in their order, each joined to its scales.
+///
+/// Scales are those that this crate stored, or those of the schemes that [`Config`] knows. Without a
+/// configuration, their shapes must leave no doubt, except that `weight_scale_inv` is taken to have its usual
+/// tiles of 128 × 128. A scale can be in another shard than its weight.
+///
+/// # Errors
+/// If a scale is missing or does not fit, or if codes have anything beside them that looks like the parameter
+/// of an unknown scheme.
+pub fn tensors(shards: &[Shard], config: Option<&Config>) -> Result<Vec<Tensor>> {
+    let mut arrays = HashMap::new();
+    for array in shards.iter().flat_map(Shard::arrays) {
+        if arrays.insert(array.name.as_str(), array).is_some() {
+            return Err(Error::in_tensor(&array.name, "two shards have a tensor of this name"));
+        }
+    }
+    let schemes = config.map_or(&[][..], |config| &config.schemes);
+    let mut tensors = Vec::new();
+    for (number, shard) in shards.iter().enumerate() {
+        let entries = shard.record.as_ref().map(|record| &record.tensors);
+        if let Some(lost) =
+            entries.and_then(|entries| entries.keys().find(|name| shard.array(name).is_none()))
+        {
+            return Err(Error::in_tensor(lost, "the metadata describes it, but the file lacks it"));
+        }
+        for array in shard.arrays() {
+            let mut tensor = Tensor { shard: number, ..Tensor::plain(array.clone()) };
+            match entries.and_then(|entries| entries.get(&array.name)) {
+                Some(entry) => entry.apply(&mut tensor, shard)?,
+                None if entries.is_none() => join(&mut tensor, &arrays, schemes)?,
+                None => {}
+            }
+            tensors.push(tensor);
+        }
+    }
+    let scalings = tensors.iter().filter_map(|tensor| tensor.scaling.as_ref());
+    let beside = scalings.flat_map(|scaling| scaling.zero_points.iter().chain([&scaling.scales]));
+    let joined: HashSet<String> = beside.map(|array| array.name.clone()).collect();
+    tensors.retain(|tensor| tensor.scaling.is_some() || !joined.contains(tensor.name()));
+    // A file with a record was written here, from tensors that had passed this check.
+    let foreign: Vec<&Tensor> =
+        tensors.iter().filter(|tensor| shards[tensor.shard].record.is_none()).collect();
+    check_leftovers(&foreign, !schemes.is_empty())?;
+    Ok(tensors)
+}
+
+/// Whether a tensor's type is one in which schemes keep codes. Indices, masks and counters are not.
+fn holds_codes(tensor: &Tensor) -> bool {
+    let is_code = |element: ElementType| !element.is_real() && element.bits() <= 32;
+    tensor.element.is_some_and(is_code) && !tensor.is_activation_parameter()
+}
+
+fn join(tensor: &mut Tensor, arrays: &HashMap<&str, &Array>, schemes: &[Scheme]) -> Result<()> {
+    let find = |end| arrays.get(format!("{}{end}", tensor.name()).as_str()).map(|&array| array.clone());
+    let Some(element) = tensor.element.filter(|_| holds_codes(tensor)) else { return Ok(()) };
+    let Some(scales) = find(TILE_SCALE).or_else(|| find(SCALE)) else { return Ok(()) };
+    let mut scaling =
+        Scaling { granularity: Granularity::Tensor, scales, zero_points: find(ZERO_POINT), assumed: false };
+    // Packed schemes keep several codes in each uint8 or int32, and MX has a unit of its own for integers.
+    let is_unpacked = match element {
+        ElementType::U8 => scaling.zero_points.is_some(),
+        ElementType::I8 => scaling.scales.dtype.element() != Some(ElementType::E8m0),
+        other => other.bits() == 8,
+    };
+    let chosen = if is_unpacked {
+        choose(tensor, element, &mut scaling, schemes)
+    } else {
+        Err(format!(
+            "unknown scale scheme: {element} codes with `{}`; expected fp8 or int8",
+            scaling.scales.name
+        ))
+    };
+    chosen.map_err(|problem| Error::in_tensor(tensor.name(), problem))?;
+    tensor.attach(scaling)
+}
+
+/// Sets the granularity: of those that the configuration allows, the one that has the scales' shape.
+fn choose(
+    tensor: &Tensor,
+    element: ElementType,
+    scaling: &mut Scaling,
+    schemes: &[Scheme],
+) -> Result<(), String> {
+    let unstated = [Scheme { granularity: None, integer: element.is_integer(), needs_zero_points: false }];
+    let (shape, Array { name, shape: found, .. }) = (tensor.shape(), &scaling.scales);
+    let mut fitting = Vec::new();
+    let mut expected = Vec::new();
+    for scheme in if schemes.is_empty() { &unstated[..] } else { schemes } {
+        let granularity = scheme.granularity.or_else(|| infer(shape, &scaling.scales));
+        let Some(granularity) = granularity.filter(|_| scheme.integer == element.is_integer()) else {
+            continue;
+        };
+        let Ok(wanted) = granularity.scale_shape(shape) else { continue };
+        let squeezed = |shape: &[usize]| shape.iter().copied().filter(|&size| size != 1).collect::<Vec<_>>();
+        if wanted == *found || (wanted.len() != found.len() && squeezed(&wanted) == squeezed(found)) {
+            fitting.push((granularity, scheme));
+        }
+        expected.push(format!("{wanted:?}"));
+    }
+    let Some(&(granularity, scheme)) = fitting.first() else {
+        return Err(if !expected.is_empty() {
+            format!("`{name}` has shape {found:?}, expected {}", expected.join(" or "))
+        } else if schemes.is_empty() {
+            format!(
+                "`{name}` has shape {found:?}, which does not tell how it scales {shape:?}; config.json is needed"
+            )
+        } else {
+            format!("config.json describes no {element} weight of {shape:?} with scales of {found:?}")
+        });
+    };
+    if found.iter().product::<usize>() > 1
+        && fitting.iter().any(|&(other, _)| differ(granularity, other, shape))
+    {
+        return Err(format!("`{name}` fits two of the configuration's groups, whose blocks differ"));
+    }
+    if scaling.zero_points.is_none() && fitting.iter().all(|(_, scheme)| scheme.needs_zero_points) {
+        return Err(format!("it is asymmetric, but `{}{ZERO_POINT}` is missing", tensor.name()));
+    }
+    scaling.assumed = scheme.granularity.is_none() && granularity == USUAL_TILES;
+    scaling.granularity = granularity;
+    Ok(())
+}
+
+/// Whether two granularities with the same number of scales cut a matrix in different places.
+fn differ(first: Granularity, second: Granularity, shape: &[usize]) -> bool {
+    let &[height, width] = shape else { return first != second };
+    let tile = |granularity| match granularity {
+        Granularity::Tiles { rows, columns } => [rows.min(height), columns.min(width)],
+        Granularity::Blocks { size, .. } => [1, size.min(width)],
+        Granularity::Axis(_) => [1, width],
+        _ => [height, width],
+    };
+    tile(first) != tile(second)
+}
+
+/// The granularity that the scales' name and shape imply.
+fn infer(shape: &[usize], scales: &Array) -> Option<Granularity> {
+    let found = scales.shape.as_slice();
+    let fits = |granularity: &Granularity| granularity.scale_shape(shape).is_ok_and(|wanted| wanted == found);
+    if found.iter().all(|&size| size == 1) {
+        return Some(Granularity::Tensor);
+    }
+    let by_axis = (0..shape.len() as isize).map(Granularity::Axis).find(fits);
+    by_axis.or(match (shape, found) {
+        _ if scales.name.ends_with(TILE_SCALE) => Some(USUAL_TILES).filter(fits),
+        (&[rows, columns], &[count]) if count == rows && rows != columns => Some(Granularity::Axis(0)),
+        (&[rows, columns], &[count, groups]) if count == rows && columns.checked_rem(groups) == Some(0) => {
+            Some(Granularity::Blocks { axis: -1, size: columns / groups })
+        }
+        _ => None,
+    })
+}
+
+/// `model.mlp.weight.absmax` as `model.mlp` and `weight.absmax`, then as `model.mlp.weight` and `absmax`,
+/// and so on, starting with no owner at all.
+fn owners(name: &str) -> impl Iterator<Item = (&str, &str)> {
+    [("", name)].into_iter().chain(name.match_indices('.').map(|(dot, _)| (&name[..dot], &name[dot + 1..])))
+}
+
+/// Refuses codes that lack their scales, and scales that were joined to nothing.
+fn check_leftovers(tensors: &[&Tensor], is_configured: bool) -> Result<()> {
+    let module = |name| owners(name).last().map_or("", |(module, _)| module);
+    let codes = || tensors.iter().filter(|tensor| holds_codes(tensor));
+    let modules: HashMap<&str, &str> = codes().map(|tensor| (module(tensor.name()), tensor.name())).collect();
+    let names: HashSet<&str> = tensors.iter().map(|tensor| tensor.name()).collect();
+    for tensor in
+        tensors.iter().filter(|tensor| tensor.scaling.is_none() && !tensor.is_activation_parameter())
+    {
+        let (name, leaf) = (tensor.name(), owners(tensor.name()).last().map_or("", |(_, leaf)| leaf));
+        let is_parameter = PARAMETER_WORDS.iter().any(|word| leaf.to_ascii_lowercase().contains(word));
+        // bitsandbytes nests its parameters under the weight's own name.
+        let nested =
+            owners(name).map(|(owner, _)| owner).find(|owner| modules.get(module(owner)) == Some(owner));
+        let sibling = modules.get(module(name)).copied().filter(|&codes| codes != name && is_parameter);
+        // Names without a dot all share one module, and are related only if one starts with the other.
+        let sibling = sibling
+            .filter(|codes| name.contains('.') || name.starts_with(codes) || name.starts_with("scale"));
+        if let Some(codes) = nested.or(sibling) {
+            return Err(Error::in_tensor(
+                codes,
+                format!("unknown scale scheme: `{name}` is stored beside it"),
+            ));
+        }
+        let weight = [TILE_SCALE, SCALE].iter().find_map(|end| name.strip_suffix(end));
+        if let Some(weight) = weight.filter(|weight| weight.ends_with("weight")) {
+            return Err(match names.contains(weight) {
+                true => Error::in_tensor(
+                    weight,
+                    format!("unknown scale scheme: it has `{name}`, but holds no codes"),
+                ),
+                false => Error::in_tensor(name, format!("its weight `{weight}` is missing; {OTHER_SHARD}")),
+            });
+        }
+    }
+    if is_configured || tensors.iter().any(|tensor| tensor.scaling.is_some()) {
+        let is_weight = |tensor: &Tensor| match tensor.element {
+            Some(ElementType::I8) => tensor.name().ends_with("weight"),
+            element => element.is_some_and(|element| !element.is_integer()),
+        };
+        if let Some(bare) = codes().find(|tensor| tensor.scaling.is_none() && is_weight(tensor)) {
+            let name = bare.name();
+            let problem = format!("neither `{name}{SCALE}` nor `{name}{TILE_SCALE}` is there; {OTHER_SHARD}");
+            return Err(Error::in_tensor(name, problem));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! Reads any part of a tensor, in NCHW order: as codes, or as the real values that they stand for.
+
+use std::ops::Range;
+
+use super::array::Dtype;
+use super::granularity::Band;
+use super::image::Images;
+use super::scales::BandScales;
+use super::tensor::Tensor;
+use crate::{ElementType, Params, Result, dequantize_bytes};
+
+pub(super) struct Codes<'a> {
+    tensor: &'a Tensor,
+    pub element: ElementType,
+    images: Option<Images>,
+    /// Which image `plain` holds.
+    image: Option<usize>,
+    plain: Vec<u8>,
+    buffer: Vec<u8>,
+}
+
+impl<'a> Codes<'a> {
+    pub fn new(tensor: &'a Tensor) -> Result<Self> {
+        let element = tensor.number_type()?;
+        let images = Images::of(tensor.layout, element, &tensor.shape)?;
+        Ok(Self { tensor, element, images, image: None, plain: Vec::new(), buffer: Vec::new() })
+    }
+
+    /// The codes of `window`, packed from the first bit of the first byte.
+    pub fn read(&mut self, window: Range<usize>) -> Result<&[u8]> {
+        let bits = self.element.bits() as u64;
+        let (first, last) = (window.start as u64 * bits, window.end as u64 * bits);
+        if let Some(images) = self.images {
+            self.read_images(images, (first / 8) as usize..(last / 8) as usize)?;
+        } else {
+            self.tensor.array.read(
+                Dtype::Number(self.element),
+                first / 8,
+                (last.div_ceil(8) - first / 8) as usize,
+                &mut self.buffer,
+            )?;
+            drop_low_bits(&mut self.buffer, (first % 8) as u32);
+        }
+        Ok(&self.buffer[..(last - first).div_ceil(8) as usize])
+    }
+
+    fn read_images(&mut self, images: Images, mut bytes: Range<usize>) -> Result<()> {
+        self.buffer.clear();
+        while !bytes.is_empty() {
+            let (image, skipped) = (bytes.start / images.plain_bytes, bytes.start % images.plain_bytes);
+            if self.image != Some(image) {
+                let mut stored = Vec::new();
+                self.tensor.array.read(
+                    Dtype::Number(self.element),
+                    (image * images.stored_bytes) as u64,
+                    images.stored_bytes,
+                    &mut stored,
+                )?;
+                images.unpack(&stored, &mut self.plain)?;
+                self.image = Some(image);
+            }
+            let len = bytes.len().min(images.plain_bytes - skipped);
+            self.buffer.extend_from_slice(&self.plain[skipped..skipped + len]);
+            bytes.start += len;
+        }
+        Ok(())
+    }
+}
+
+/// A block of a packed type can start in the middle of a byte.
+fn drop_low_bits(bytes: &mut [u8], count: u32) {
+    if count > 0 {
+        for i in 0..bytes.len() {
+            bytes[i] = bytes[i] >> count | bytes.get(i + 1).map_or(0, |next| next << (8 - count));
+        }
+    }
+}
+
+pub(super) struct Values<'a> {
+    codes: Codes<'a>,
+    /// The type of what is read: the tensor's own if that needs no decoding, so that an `f64` rounds once.
+    pub real: ElementType,
+    band: Option<(Band, BandScales)>,
+    /// What was read last. Finding a band's range and converting it ask for the same window.
+    held: Option<Range<usize>>,
+    buffer: Vec<u8>,
+}
+
+impl<'a> Values<'a> {
+    pub fn new(tensor: &'a Tensor) -> Result<Self> {
+        let codes = Codes::new(tensor)?;
+        let is_plain = codes.element.is_real() && tensor.scaling.is_none();
+        let real = if is_plain { codes.element } else { ElementType::F32 };
+        Ok(Self { codes, real, band: None, held: None, buffer: Vec::new() })
+    }
+
+    pub fn read(&mut self, window: Range<usize>) -> Result<&[u8]> {
+        if self.held.as_ref() != Some(&window) {
+            self.held = None;
+            self.load(window.clone())?;
+            self.held = Some(window);
+        }
+        Ok(&self.buffer)
+    }
+
+    fn load(&mut self, mut window: Range<usize>) -> Result<()> {
+        let (tensor, element) = (self.codes.tensor, self.codes.element);
+        if tensor.scaling.is_none() && element.is_real() {
+            self.codes.read(window)?;
+            std::mem::swap(&mut self.buffer, &mut self.codes.buffer);
+            return Ok(());
+        }
+        self.buffer.resize(window.len() * size_of::<f32>(), 0);
+        let mut rest = self.buffer.as_mut_slice();
+        let Some(scaling) = &tensor.scaling else {
+            return dequantize_bytes(element, self.codes.read(window)?, self.real, rest, Params::CAST);
+        };
+        while !window.is_empty() {
+            let loaded = match self.band.take().filter(|(band, _)| band.elements.contains(&window.start)) {
+                Some(loaded) => loaded,
+                None => {
+                    let band = scaling.granularity.band(&tensor.shape, window.start)?;
+                    let scales = BandScales::read(scaling, &band)?;
+                    (band, scales)
+                }
+            };
+            let (band, scales) = self.band.insert(loaded);
+            let part = window.start..window.end.min(band.elements.end);
+            let params = scales.params(Params::CAST, element, band)?;
+            let (values, later) = rest.split_at_mut(part.len() * size_of::<f32>());
+            let skipped = part.start - band.elements.start;
+            (window.start, rest) = (part.end, later);
+            dequantize_bytes(
+                element,
+                self.codes.read(part)?,
+                self.real,
+                values,
+                params.starting_at(skipped),
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,279 @@
+//! A tensor in a file: what it is, and what it is to become.
+
+use std::io::{Read, Seek};
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::array::{Array, Dtype, count};
+use super::granularity::Granularity;
+use super::image::{channels_first, stored_shape};
+use super::scales::{Scaling, check_given, spread, zero_point_bytes, zero_point_type};
+use super::source::Values;
+use super::target::Target;
+use crate::layout::Layout;
+use crate::{ElementType, Error, Params, Result, quantize_bytes, safetensors};
+
+/// The ends of the names of scales that a runtime applies to activations. They belong to no weight.
+const ACTIVATION_PARAMETERS: [&str; 10] = [
+    ".input_scale",
+    ".input_zero_point",
+    ".output_scale",
+    ".output_zero_point",
+    ".kv_scale",
+    ".k_scale",
+    ".v_scale",
+    ".q_scale",
+    ".k_zero_point",
+    ".v_zero_point",
+];
+
+/// A tensor in an open file, with its scales. Its elements are read only when they are needed.
+///
+/// A writer copies it bit for bit, unless it was told to [convert](Self::convert_to) or to
+/// [change its layout](Self::rearrange_to).
+#[derive(Clone, Debug)]
+pub struct Tensor {
+    pub(super) array: Array,
+    pub(super) shard: usize,
+    pub(super) element: Option<ElementType>,
+    pub(super) shape: Vec<usize>,
+    pub(super) layout: Layout,
+    pub(super) scaling: Option<Scaling>,
+    pub(super) target: Option<Target>,
+    pub(super) new_layout: Option<Layout>,
+}
+
+impl Tensor {
+    pub(crate) fn plain(array: Array) -> Self {
+        let (element, shape, layout) = (array.dtype.element(), array.shape.clone(), Layout::Nchw);
+        Self { array, shard: 0, element, shape, layout, scaling: None, target: None, new_layout: None }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.array.name
+    }
+
+    /// Gives it another name.
+    pub fn rename(&mut self, name: &str) {
+        name.clone_into(&mut self.array.name);
+        if let Some(scaling) = &mut self.scaling {
+            scaling.scales.name = format!("{name}_scale");
+            scaling.zero_points.iter_mut().for_each(|array| array.name = format!("{name}_zero_point"));
+        }
+    }
+
+    /// Which of a checkpoint's shards holds it.
+    pub fn shard(&self) -> usize {
+        self.shard
+    }
+
+    /// The type of its elements. `None` for booleans, complex numbers, and bytes of a type not yet declared.
+    pub fn element(&self) -> Option<ElementType> {
+        self.element
+    }
+
+    /// The name of its type, or `None` if the file does not say and it has not been declared.
+    pub fn type_name(&self) -> Option<&'static str> {
+        match self.array.dtype {
+            Dtype::Bool => Some("bool"),
+            Dtype::Complex64 => Some("complex64"),
+            _ => self.element.map(ElementType::name),
+        }
+    }
+
+    /// Its dimensions without padding, in NCHW order whatever its layout.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The number of its elements.
+    pub fn elements(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The bytes that it and its scales take in their file.
+    pub fn bytes(&self) -> u64 {
+        let beside =
+            self.scaling.iter().flat_map(|scaling| [Some(&scaling.scales), scaling.zero_points.as_ref()]);
+        self.array.bytes + beside.flatten().map(|array| array.bytes).sum::<u64>()
+    }
+
+    /// How its file lays it out.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Which elements share a scale, or `None` if it has no scales.
+    pub fn granularity(&self) -> Option<Granularity> {
+        self.scaling.as_ref().map(|scaling| scaling.granularity)
+    }
+
+    /// Whether its block size is its scheme's usual one, taken because no configuration stated it.
+    pub fn is_block_size_assumed(&self) -> bool {
+        self.scaling.as_ref().is_some_and(|scaling| scaling.assumed)
+    }
+
+    /// Whether it is a scale or zero point for activations, such as `input_scale`. Converting one would
+    /// spoil it.
+    pub fn is_activation_parameter(&self) -> bool {
+        ACTIVATION_PARAMETERS.iter().any(|end| self.name().ends_with(end))
+    }
+
+    /// Takes its name, type, shape, layout and scales from the side file that [`raw::write`](crate::raw::write)
+    /// or [`npy::write`](crate::npy::write) made with it.
+    pub fn read_side_file(&mut self, side: impl Read + Seek + Send + 'static) -> Result<()> {
+        let side = safetensors::read(side)?;
+        let mut entries = side.record.iter().flat_map(|record| &record.tensors);
+        let (Some((name, entry)), None) = (entries.next(), entries.next()) else {
+            return Err(Error::at(8, "expected a side file's record of one tensor"));
+        };
+        let mut described = self.clone();
+        described.rename(name);
+        entry.apply(&mut described, &side)?;
+        *self = described;
+        Ok(())
+    }
+
+    /// States what its file does not: the type of raw or opaque elements, the shape, the layout.
+    ///
+    /// An NHWC `shape` is in that order, and any other in NCHW order without padding. A padded layout needs
+    /// one. Raw bytes without one are one row. Scales are dropped if the type or the shape changes.
+    ///
+    /// # Errors
+    /// If the file has another type, or another number of bytes.
+    pub fn declare(
+        &mut self,
+        element: Option<ElementType>,
+        shape: Option<&[usize]>,
+        layout: Option<Layout>,
+    ) -> Result<()> {
+        self.restate(element, shape, layout).map_err(|error| error.within(self.name()))
+    }
+
+    fn restate(
+        &mut self,
+        element: Option<ElementType>,
+        shape: Option<&[usize]>,
+        layout: Option<Layout>,
+    ) -> Result<()> {
+        let element = element.map_or_else(|| self.number_type(), Ok)?;
+        let layout = layout.unwrap_or(self.layout);
+        let row = [(self.array.bytes * 8 / element.bits() as u64) as usize];
+        let is_bare = match self.element {
+            Some(known) => known.bits() != element.bits(),
+            None => self.array.dtype == Dtype::Raw,
+        };
+        let shape = match (shape, layout) {
+            (Some(shape), Layout::Nhwc) => channels_first(shape)?,
+            (Some(shape), _) => shape.to_vec(),
+            (None, Layout::Nchw) if is_bare => row.to_vec(),
+            (None, _) if layout == self.layout => self.shape.clone(),
+            (None, Layout::Nhwc) if self.layout == Layout::Nchw && !is_bare => channels_first(&self.shape)?,
+            (None, _) => {
+                let problem =
+                    format!("its shape is needed to read it as {layout}, and the file does not give it");
+                return Err(Error::in_tensor(self.name(), problem));
+            }
+        };
+        self.describe(element, shape, layout)
+    }
+
+    pub(super) fn describe(&mut self, element: ElementType, shape: Vec<usize>, layout: Layout) -> Result<()> {
+        let (array, dtype) = (&self.array, Dtype::Number(element));
+        let refuse = |problem: String| Err(Error::in_tensor(&array.name, problem));
+        // numpy has no name for most narrow types, so people keep their bits in integers.
+        let holds_bits = match array.dtype {
+            Dtype::Raw | Dtype::BYTES => true,
+            Dtype::Opaque(_) => array.dtype.bits() == element.bits(),
+            Dtype::Number(found) => {
+                found == element || (found.is_integer() && found.bits() == element.bits())
+            }
+            Dtype::Bool | Dtype::Complex64 => false,
+        };
+        if !holds_bits {
+            let found = self.type_name().unwrap_or("unpacked elements of another width");
+            return refuse(format!("the file holds {found}, not {element}"));
+        }
+        count(&shape)?;
+        let expected = dtype.size_of(&stored_shape(layout, element, &shape)?)?;
+        if expected != array.bytes {
+            let offset = array.offset + expected.min(array.bytes);
+            let form = if layout == Layout::Nchw { String::new() } else { format!(" in {layout}") };
+            return refuse(format!(
+                "byte {offset}: found {} bytes of data, expected {expected} for {element} {shape:?}{form}",
+                array.bytes
+            ));
+        }
+        if self.element != Some(element) || self.shape != shape {
+            // One scale for everything suits any shape.
+            let keeps = self.element == Some(element) && self.granularity() == Some(Granularity::Tensor);
+            self.scaling = self.scaling.take().filter(|_| keeps);
+        }
+        (self.element, self.shape, self.layout) = (Some(element), shape, layout);
+        Ok(())
+    }
+
+    /// States its scales, in place of any that its file has. There is one scale for each group, and no zero
+    /// point, one for all or one for each.
+    ///
+    /// Returns whether this overrules scales or zero points that were different.
+    pub fn declare_scales(
+        &mut self,
+        granularity: Granularity,
+        scales: &[f32],
+        zero_points: &[i128],
+    ) -> Result<bool> {
+        let (name, element) = (self.name(), self.number_type()?);
+        let shape = granularity.scale_shape(&self.shape).map_err(|error| error.within(name))?;
+        check_given(scales, zero_points, element, shape.iter().product())
+            .map_err(|error| error.within(name))?;
+        let array =
+            |end, element, data| Array::in_memory(format!("{name}_{end}"), element, shape.clone(), data);
+        let zero_points = (element.is_integer() && !zero_points.is_empty()).then(|| {
+            let data = zero_point_bytes(&spread(zero_points, 0..scales.len()), element);
+            array("zero_point", zero_point_type(element), data)
+        });
+        let scales = array("scale", ElementType::F32, cast_slice(scales).to_vec());
+        let scaling = Scaling { granularity, scales, zero_points, assumed: false };
+        let overrules = self.scaling.as_ref().is_some_and(|old| !scaling.equals(old));
+        self.attach(scaling).map(|()| overrules)
+    }
+
+    pub(super) fn attach(&mut self, scaling: Scaling) -> Result<()> {
+        scaling
+            .check(self.number_type()?, &self.shape)
+            .map_err(|problem| Error::in_tensor(self.name(), problem))?;
+        self.scaling = Some(scaling);
+        Ok(())
+    }
+
+    /// Has writers convert it. Its own scales are applied first.
+    pub fn convert_to(&mut self, target: Target) {
+        self.target = Some(target);
+    }
+
+    /// Has writers lay it out anew. It must have four dimensions, or three for one image.
+    pub fn rearrange_to(&mut self, layout: Layout) {
+        self.new_layout = Some(layout);
+    }
+
+    /// Fills `values` with its real values from element `start` on, in NCHW order, with its scales applied.
+    pub fn read(&self, start: usize, values: &mut [f32]) -> Result<()> {
+        let (len, total) = (values.len(), self.elements());
+        if start > total || len > total - start {
+            return Err(Error::Window { start, len, total });
+        }
+        let mut source = Values::new(self)?;
+        let real = source.real;
+        let read = source.read(start..start + len).map_err(|error| error.within(self.name()))?;
+        quantize_bytes(real, read, ElementType::F32, cast_slice_mut(values), Params::CAST)
+    }
+
+    pub(super) fn number_type(&self) -> Result<ElementType> {
+        self.element.ok_or_else(|| {
+            let problem = self.type_name().map(|name| format!("it holds {name}, which has no conversion"));
+            Error::in_tensor(self.name(), problem.as_deref().unwrap_or("its file does not give its type"))
+        })
+    }
+}

@@ -1,0 +1,56 @@
+//! Files of bare little-endian elements, as a device reads and writes them.
+//!
+//! Such a file says nothing of itself. Its type, shape, layout and scales go to a side file, which is a small
+//! safetensors file.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Seek, Write};
+
+use crate::checkpoint::array::{Array, Dtype, Handle, measure};
+use crate::checkpoint::plan::{Part, Plan};
+use crate::checkpoint::{Outcome, Tensor};
+use crate::safetensors::{write_at, write_header};
+use crate::{Error, Result};
+
+/// Takes the whole file as one tensor. Its type is unknown until [`Tensor::declare`] or
+/// [`Tensor::read_side_file`] gives it.
+pub fn read(name: &str, mut file: impl Read + Seek + Send + 'static) -> Result<Tensor> {
+    let bytes = measure(&mut file)?;
+    let shape = vec![usize::try_from(bytes).map_err(|_| Error::ShapeOverflow)?];
+    let (name, file, dtype) = (name.to_owned(), Handle::new(file), Dtype::Raw);
+    Ok(Tensor::plain(Array { name, file, offset: 0, bytes, dtype, shape, big_endian: false }))
+}
+
+/// Writes `tensor`, as it was told to become, to the empty file `out`, and its description to `side`.
+///
+/// `progress` is told of each batch of elements that is done. After an error, both files are to be discarded.
+pub fn write(
+    tensor: &Tensor,
+    out: impl Write + Seek,
+    side: impl Write + Seek,
+    progress: impl FnMut(u64),
+) -> Result<Outcome> {
+    write_apart(Plan::of(tensor)?, out, Some(side), progress)
+}
+
+/// Writes the codes to `out`, at the offset that they were given, and all else to `side`.
+pub(crate) fn write_apart(
+    mut plan: Plan<'_>,
+    mut out: impl Write + Seek,
+    side: Option<impl Write + Seek>,
+    mut progress: impl FnMut(u64),
+) -> Result<Outcome> {
+    let entries: BTreeMap<_, _> = plan.entry().into_iter().collect();
+    let mut side = side.filter(|_| !entries.is_empty());
+    if let Some(side) = &mut side {
+        write_header(plan.slots().skip(1).collect(), &BTreeMap::new(), entries, side)?;
+    }
+    let mut output = |part, offset, bytes: &[u8]| match (part, &mut side) {
+        (Part::Scales, Some(side)) => write_at(side, offset, bytes),
+        _ => write_at(&mut out, offset, bytes),
+    };
+    let mut outcome = plan.run(&mut output, &mut progress)?;
+    out.flush()?;
+    outcome.has_side_file = side.map(|mut side| side.flush()).transpose()?.is_some();
+    Ok(outcome)
+}
