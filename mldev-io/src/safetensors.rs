@@ -220,7 +220,8 @@ pub fn write(
             codes.flatten();
         }
     }
-    let entries = plans.iter().filter(|plan| !plan.is_plain()).filter_map(Plan::entry).collect();
+    let entries =
+        plans.iter().filter(|plan| !plan.is_plain() || plan.makes_codes()).filter_map(Plan::entry).collect();
     write_header(plans.iter_mut().flat_map(Plan::slots).collect(), metadata, entries, &mut out)?;
     let mut output = |_, offset, bytes: &[u8]| write_at(&mut out, offset, bytes);
     let outcomes =

@@ -38,9 +38,7 @@ impl Destination {
                     .into(),
                 index_name: path.file_name().map(PathBuf::from),
             }),
-            _ if is_checkpoint
-                && (is_folder || (source.is_folder && path.extension().is_none() && text != "-")) =>
-            {
+            _ if is_checkpoint && (is_folder || (source.is_folder && text != "-")) => {
                 Ok(Self::Folder { folder: path.to_owned(), index_name: None })
             }
             _ => bail!(

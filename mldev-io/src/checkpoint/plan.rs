@@ -151,6 +151,11 @@ impl<'a> Plan<'a> {
             && self.codes.dtype.element() == self.element
     }
 
+    /// Whether it is converted to codes, which without a record could be taken to own a neighbour as their scale.
+    pub fn makes_codes(&self) -> bool {
+        self.tensor.target.as_ref().is_some_and(|target| !target.element.is_real())
+    }
+
     /// Its entry in the record, unless it holds no numbers.
     pub fn entry(&self) -> Option<(String, Entry)> {
         let entry = Entry {

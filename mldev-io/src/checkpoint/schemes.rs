@@ -61,7 +61,11 @@ pub fn tensors(shards: &[Shard], config: Option<&Config>) -> Result<Vec<Tensor>>
     // A file with a record was written here, from tensors that had passed this check.
     let foreign: Vec<&Tensor> =
         tensors.iter().filter(|tensor| shards[tensor.shard].record.is_none()).collect();
-    check_leftovers(&foreign, !schemes.is_empty())?;
+    check_for_unknown_parameters(&foreign)?;
+    check_for_lone_scales(&foreign)?;
+    if !schemes.is_empty() || foreign.iter().any(|tensor| tensor.scaling.is_some()) {
+        check_for_lone_weights(&foreign)?;
+    }
     Ok(tensors)
 }
 
@@ -172,57 +176,73 @@ fn infer(shape: &[usize], scales: &Array) -> Option<Granularity> {
     })
 }
 
-/// `model.mlp.weight.absmax` as `model.mlp` and `weight.absmax`, then as `model.mlp.weight` and `absmax`,
-/// and so on, starting with no owner at all.
-fn owners(name: &str) -> impl Iterator<Item = (&str, &str)> {
-    [("", name)].into_iter().chain(name.match_indices('.').map(|(dot, _)| (&name[..dot], &name[dot + 1..])))
+/// `model.mlp.weight` as `model.mlp` and `weight`.
+fn split(name: &str) -> (&str, &str) {
+    name.rsplit_once('.').unwrap_or(("", name))
 }
 
-/// Refuses codes that lack their scales, and scales that were joined to nothing.
-fn check_leftovers(tensors: &[&Tensor], is_configured: bool) -> Result<()> {
-    let module = |name| owners(name).last().map_or("", |(module, _)| module);
-    let codes = || tensors.iter().filter(|tensor| holds_codes(tensor));
-    let modules: HashMap<&str, &str> = codes().map(|tensor| (module(tensor.name()), tensor.name())).collect();
-    let names: HashSet<&str> = tensors.iter().map(|tensor| tensor.name()).collect();
+fn mentions(tensor: &Tensor, words: &[&str]) -> bool {
+    let leaf = split(tensor.name()).1.to_ascii_lowercase();
+    words.iter().any(|word| leaf.contains(word))
+}
+
+/// Whether a tensor is likely to be a quantized weight, whatever its scheme.
+fn is_coded_weight(tensor: &Tensor) -> bool {
+    let is_wide = tensor.element.is_some_and(|element| element.bits() > 8);
+    let is_weight =
+        if is_wide { mentions(tensor, &["weight", "codes"]) } else { !mentions(tensor, &["bias", "mask"]) };
+    holds_codes(tensor) && is_weight && !mentions(tensor, &PARAMETER_WORDS)
+}
+
+fn check_for_unknown_parameters(tensors: &[&Tensor]) -> Result<()> {
+    let weights = || tensors.iter().filter(|tensor| is_coded_weight(tensor)).map(|tensor| tensor.name());
+    let names: HashSet<&str> = weights().collect();
+    let modules: HashMap<&str, &str> = weights().map(|name| (split(name).0, name)).collect();
     for tensor in
         tensors.iter().filter(|tensor| tensor.scaling.is_none() && !tensor.is_activation_parameter())
     {
-        let (name, leaf) = (tensor.name(), owners(tensor.name()).last().map_or("", |(_, leaf)| leaf));
-        let is_parameter = PARAMETER_WORDS.iter().any(|word| leaf.to_ascii_lowercase().contains(word));
+        let name = tensor.name();
         // bitsandbytes nests its parameters under the weight's own name.
-        let nested =
-            owners(name).map(|(owner, _)| owner).find(|owner| modules.get(module(owner)) == Some(owner));
-        let sibling = modules.get(module(name)).copied().filter(|&codes| codes != name && is_parameter);
-        // Names without a dot all share one module, and are related only if one starts with the other.
-        let sibling = sibling
-            .filter(|codes| name.contains('.') || name.starts_with(codes) || name.starts_with("scale"));
-        if let Some(codes) = nested.or(sibling) {
+        let owner = name.match_indices('.').find_map(|(dot, _)| names.get(&name[..dot]));
+        let sibling = modules.get(split(name).0).filter(|_| mentions(tensor, &PARAMETER_WORDS));
+        // Names without a dot all share one module, which does not relate them.
+        let is_related =
+            |weight: &&&str| name.contains('.') || name.starts_with(**weight) || name.starts_with("scale");
+        if let Some(weight) = owner.or(sibling.filter(is_related)) {
             return Err(Error::in_tensor(
-                codes,
+                weight,
                 format!("unknown scale scheme: `{name}` is stored beside it"),
             ));
         }
-        let weight = [TILE_SCALE, SCALE].iter().find_map(|end| name.strip_suffix(end));
-        if let Some(weight) = weight.filter(|weight| weight.ends_with("weight")) {
-            return Err(match names.contains(weight) {
-                true => Error::in_tensor(
-                    weight,
-                    format!("unknown scale scheme: it has `{name}`, but holds no codes"),
-                ),
-                false => Error::in_tensor(name, format!("its weight `{weight}` is missing; {OTHER_SHARD}")),
-            });
-        }
-    }
-    if is_configured || tensors.iter().any(|tensor| tensor.scaling.is_some()) {
-        let is_weight = |tensor: &Tensor| match tensor.element {
-            Some(ElementType::I8) => tensor.name().ends_with("weight"),
-            element => element.is_some_and(|element| !element.is_integer()),
-        };
-        if let Some(bare) = codes().find(|tensor| tensor.scaling.is_none() && is_weight(tensor)) {
-            let name = bare.name();
-            let problem = format!("neither `{name}{SCALE}` nor `{name}{TILE_SCALE}` is there; {OTHER_SHARD}");
-            return Err(Error::in_tensor(name, problem));
-        }
     }
     Ok(())
+}
+
+fn check_for_lone_scales(tensors: &[&Tensor]) -> Result<()> {
+    for name in tensors.iter().map(|tensor| tensor.name()) {
+        let weight = [TILE_SCALE, SCALE].iter().find_map(|end| name.strip_suffix(end));
+        let Some(weight) = weight.filter(|weight| weight.ends_with("weight")) else { continue };
+        return Err(if tensors.iter().any(|tensor| tensor.name() == weight) {
+            Error::in_tensor(weight, format!("unknown scale scheme: it has `{name}`, but holds no codes"))
+        } else {
+            Error::in_tensor(name, format!("its weight `{weight}` is missing; {OTHER_SHARD}"))
+        });
+    }
+    Ok(())
+}
+
+/// In a scaled checkpoint, codes without a scale have lost it.
+fn check_for_lone_weights(tensors: &[&Tensor]) -> Result<()> {
+    let needs_scale = |tensor: &Tensor| match tensor.element {
+        Some(ElementType::I8) => tensor.name().ends_with("weight"),
+        element => is_coded_weight(tensor) && element.is_some_and(|element| !element.is_integer()),
+    };
+    let Some(lone) = tensors.iter().find(|tensor| tensor.scaling.is_none() && needs_scale(tensor)) else {
+        return Ok(());
+    };
+    let name = lone.name();
+    Err(Error::in_tensor(
+        name,
+        format!("neither `{name}{SCALE}` nor `{name}{TILE_SCALE}` is there; {OTHER_SHARD}"),
+    ))
 }

@@ -7,11 +7,12 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::array::{Array, Dtype, count};
 use super::granularity::Granularity;
 use super::image::{channels_first, stored_shape};
+use super::plan::Plan;
 use super::scales::{Scaling, check_given, spread, zero_point_bytes, zero_point_type};
 use super::source::Values;
 use super::target::Target;
 use crate::layout::Layout;
-use crate::{ElementType, Error, Params, Result, quantize_bytes, safetensors};
+use crate::{ElementType, Error, Params, Result, npy, quantize_bytes, safetensors};
 
 /// The ends of the names of scales that a runtime applies to activations. They belong to no weight.
 const ACTIVATION_PARAMETERS: [&str; 10] = [
@@ -128,9 +129,17 @@ impl Tensor {
         let (Some((name, entry)), None) = (entries.next(), entries.next()) else {
             return Err(Error::at(8, "expected a side file's record of one tensor"));
         };
-        let mut described = self.clone();
+        let mut described = Self::plain(self.array.clone());
         described.rename(name);
         entry.apply(&mut described, &side)?;
+        // An array that was saved over the one that it described can have the same size.
+        let mut written = Plan::of(&described)?.codes;
+        npy::fit(&mut written);
+        if self.array.dtype != Dtype::Raw
+            && (written.dtype, &written.shape) != (self.array.dtype, &self.array.shape)
+        {
+            return Err(Error::in_tensor(name, "the array has another type or shape than was written"));
+        }
         *self = described;
         Ok(())
     }

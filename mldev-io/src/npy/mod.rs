@@ -9,7 +9,7 @@ mod reorder;
 use std::io::{Read, Seek, Write};
 
 use crate::checkpoint::array::{Array, Dtype, Handle, measure};
-use crate::checkpoint::plan::Plan;
+use crate::checkpoint::plan::{Plan, Slot};
 use crate::checkpoint::{Outcome, Tensor};
 use crate::safetensors::write_at;
 use crate::{ElementType, Error, Result, file, raw};
@@ -85,17 +85,25 @@ pub fn write(
 ) -> Result<Outcome> {
     let mut plan = Plan::of(tensor)?;
     let codes = &mut plan.codes;
-    let code = |dtype| DTYPES.iter().find(|(_, known)| *known == dtype).map(|(code, _)| *code);
-    match (code(codes.dtype), codes.dtype.bits()) {
-        (Some(_), _) => {}
-        (None, 16) => codes.dtype = Dtype::Number(ElementType::U16),
-        (None, 8) => codes.dtype = Dtype::BYTES,
-        (None, _) => codes.flatten(),
-    }
+    fit(codes);
     let order = if codes.dtype.bits() == 8 { '|' } else { '<' };
     let header = header::write(&format!("{order}{}", code(codes.dtype).unwrap_or("u1")), &codes.shape);
     write_at(&mut out, 0, &header)?;
     codes.offset = header.len() as u64;
     let side = (!plan.is_plain()).then_some(side);
     raw::write_apart(plan, out, side, progress)
+}
+
+fn code(dtype: Dtype) -> Option<&'static str> {
+    DTYPES.iter().find(|(_, known)| *known == dtype).map(|(code, _)| *code)
+}
+
+/// Gives codes a type and a shape that numpy has.
+pub(crate) fn fit(codes: &mut Slot) {
+    match (code(codes.dtype), codes.dtype.bits()) {
+        (Some(_), _) => {}
+        (None, 16) => codes.dtype = Dtype::Number(ElementType::U16),
+        (None, 8) => codes.dtype = Dtype::BYTES,
+        (None, _) => codes.flatten(),
+    }
 }
