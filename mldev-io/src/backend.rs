@@ -41,8 +41,10 @@ macro_rules! x86_has {
 impl InstructionSet {
     fn is_available(self) -> bool {
         match self {
-            Self::Avx512 => x86_has!("avx512f", "avx512bw", "avx512dq", "avx512vl"),
-            Self::Avx2 => x86_has!("avx2", "f16c"),
+            Self::Avx512 => {
+                Self::Avx2.is_available() && x86_has!("avx512f", "avx512bw", "avx512dq", "avx512vl")
+            }
+            Self::Avx2 => x86_has!("avx2", "f16c", "fma"),
             Self::Neon => {
                 cfg!(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))
             }

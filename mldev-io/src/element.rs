@@ -23,8 +23,8 @@ pub trait Element: Code {
 pub(crate) enum Class {
     Signed,
     Unsigned,
-    /// An IEEE type that overflows to infinity, with its largest value and its stored fraction bits.
-    Real(f32, u32),
+    /// An IEEE type that overflows to infinity, with its largest value.
+    Real(f32),
     Minifloat(Minifloat),
     PowerOfTwo,
 }
@@ -78,13 +78,13 @@ macro_rules! element_types {
 
 element_types! {
     /// IEEE double precision. Values are rounded to `f32` before any arithmetic.
-    F64: f64, 64, Class::Real(f32::MAX, 23), ["f64", "float64", "fp64"];
+    F64: f64, 64, Class::Real(f32::MAX), ["f64", "float64", "fp64"];
     /// IEEE single precision.
-    F32: f32, 32, Class::Real(f32::MAX, 23), ["f32", "float32", "fp32"];
+    F32: f32, 32, Class::Real(f32::MAX), ["f32", "float32", "fp32"];
     /// IEEE half precision.
-    F16: f16, 16, Class::Real(f16::MAX.to_f32_const(), 10), ["f16", "float16", "fp16"];
+    F16: f16, 16, Class::Real(f16::MAX.to_f32_const()), ["f16", "float16", "fp16"];
     /// The top half of an `f32`.
-    Bf16: bf16, 16, Class::Real(bf16::MAX.to_f32_const(), 7), ["bf16", "bfloat16"];
+    Bf16: bf16, 16, Class::Real(bf16::MAX.to_f32_const()), ["bf16", "bfloat16"];
     /// Signed 8-bit integer.
     I8: i8, 8, Class::Signed, ["int8", "i8"];
     /// Unsigned 8-bit integer.
@@ -156,7 +156,7 @@ impl ElementType {
         match self.class() {
             Class::Signed => (u64::MAX >> (65 - self.bits())) as f32,
             Class::Unsigned => (u64::MAX >> (64 - self.bits())) as f32,
-            Class::Real(max, _) => max,
+            Class::Real(max) => max,
             Class::Minifloat(format) => format.max_value(),
             Class::PowerOfTwo => E8m0::MAX.to_f32(),
         }

@@ -1,80 +1,240 @@
-//! Takes a checked conversion apart into calls of the kernels.
+//! Takes a checked conversion apart into calls of the kernels, which know only `f32` and one scale.
+//!
+//! Whatever the kernels cannot do at once passes through a stage, a few KiB on the stack: other real
+//! types, packed codes, and scales that change every few elements.
+
+use core::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::{ElementType, Params, TensorParams, kernel, packing, scalar};
+use crate::kernel::{self, LINE, vectorized};
+use crate::spread::Spread;
+use crate::{Backend, ElementType, Params, TensorParams, packing, scalar};
 
+/// The elements in a stage. All the buffers of one fit the first-level cache together.
 pub(crate) const STAGE: usize = 1024;
+/// Groups shorter than this have their parameters spread, and longer ones get a kernel call each.
+const LEAST_RUN: usize = 128;
+/// Stores bypass the caches once input and output together are this many bytes.
+const STREAMING_BYTES: usize = 32 << 20;
+/// The elements that one thread takes at a time.
+#[cfg(feature = "rayon")]
+const PIECE: usize = 1 << 18;
 
+#[repr(C, align(64))]
+pub(crate) struct Stage<T>(pub [T; STAGE]);
+
+/// A conversion whose lengths and zero points have been checked.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Job<'a> {
     pub real: ElementType,
     pub code: ElementType,
+    /// Whether codes under 8 bits are packed, or else take a byte each.
     pub packed: bool,
     pub params: TensorParams<'a>,
 }
 
 impl Job<'_> {
+    pub fn quantize(&self, reals: &[u8], codes: &mut [u8]) {
+        self.run(reals, codes, [self.real.bits(), self.code_bits()], Self::quantize_piece);
+    }
+
+    pub fn dequantize(&self, codes: &[u8], reals: &mut [u8]) {
+        self.run(codes, reals, [self.code_bits(), self.real.bits()], Self::dequantize_piece);
+    }
+
+    /// Settles the back end, the kind of store and the threads for the whole conversion.
+    #[inline(always)]
+    fn run(mut self, src: &[u8], dst: &mut [u8], bits: [usize; 2], convert: fn(&Self, &[u8], &mut [u8])) {
+        let base = &mut self.params.base;
+        base.backend = Some(base.backend());
+        let stream = *base.streaming.get_or_insert(src.len() + dst.len() >= STREAMING_BYTES);
+        let finish = |job: &Self, src: &[u8], dst: &mut [u8]| {
+            convert(job, src, dst);
+            if stream {
+                kernel::fence();
+            }
+        };
+        #[cfg(feature = "rayon")]
+        if base.threads && src.len() > PIECE * bits[0] / 8 {
+            use rayon::prelude::*;
+            let pieces = src.par_chunks(PIECE * bits[0] / 8).zip(dst.par_chunks_mut(PIECE * bits[1] / 8));
+            return pieces.enumerate().for_each(|(i, (src, dst))| {
+                finish(&Self { params: self.params.skip(i * PIECE), ..self }, src, dst);
+            });
+        }
+        let _ = bits;
+        finish(&self, src, dst);
+    }
+
     fn code_bits(&self) -> usize {
         if self.packed { self.code.bits() } else { self.code.width() * 8 }
     }
 
-    pub fn quantize(&self, reals: &[u8], codes: &mut [u8]) {
-        let (mut values, mut loose) = ([0.0_f32; STAGE], [0_u8; STAGE]);
-        let (bits, width) = (self.code_bits(), self.code.width());
-        for (i, (reals, codes)) in
-            reals.chunks(STAGE * self.real.width()).zip(codes.chunks_mut(STAGE * bits / 8)).enumerate()
-        {
-            let len = reals.len() / self.real.width();
-            widen(self.real, reals, &mut values[..len]);
-            let out = if bits < 8 { &mut loose[..len] } else { &mut *codes };
-            self.params.skip(i * STAGE).for_each_run(len, &mut |run, params| {
-                if self.real == ElementType::F64 {
-                    for at in run.clone() {
-                        values[at] = scalar::narrow_f64(
-                            f64::from_ne_bytes(reals.as_chunks().0[at]),
-                            self.code,
-                            &params,
-                        );
-                    }
+    /// Whether each element brings its own parameters. The scalar back end stays with the definition,
+    /// and so do the zero points of wide integers, which `f32` cannot add exactly.
+    fn spreads(&self) -> bool {
+        self.params.groups.is_some_and(|groups| groups.run_len() < LEAST_RUN)
+            && self.params.base.backend() != Backend::SCALAR
+            && (self.code.bits() <= 16 || !self.params.has_zero_points())
+    }
+
+    fn needs_stage(&self) -> bool {
+        self.real != ElementType::F32 || self.code_bits() < 8 || self.spreads()
+    }
+
+    fn quantize_piece(&self, reals: &[u8], codes: &mut [u8]) {
+        if self.needs_stage() {
+            self.quantize_staged(reals, codes)
+        } else {
+            self.encode(&self.params, reals, codes)
+        }
+    }
+
+    fn dequantize_piece(&self, codes: &[u8], reals: &mut [u8]) {
+        if self.needs_stage() {
+            self.dequantize_staged(codes, reals)
+        } else {
+            self.decode(&self.params, codes, reals)
+        }
+    }
+
+    fn encode(&self, params: &TensorParams<'_>, values: &[u8], codes: &mut [u8]) {
+        params.for_each_run(values.len() / 4, &mut |run, params| {
+            kernel::encode(
+                self.code,
+                &values[bytes(&run, 32)],
+                &mut codes[bytes(&run, 8 * self.code.width())],
+                &params,
+            );
+        });
+    }
+
+    fn decode(&self, params: &TensorParams<'_>, codes: &[u8], values: &mut [u8]) {
+        params.for_each_run(values.len() / 4, &mut |run, params| {
+            kernel::decode(
+                self.code,
+                &codes[bytes(&run, 8 * self.code.width())],
+                &mut values[bytes(&run, 32)],
+                &params,
+            );
+        });
+    }
+
+    #[inline(never)]
+    fn quantize_staged(&self, reals: &[u8], codes: &mut [u8]) {
+        let (mut values, mut loose) = (Stage([0.0; STAGE]), Stage([0; STAGE]));
+        let mut spread = self.spreads().then(|| Spread::new(&self.params));
+        let (bits, backend) = (self.code_bits(), self.params.base.backend());
+        let head = if bits < 8 { 0 } else { elements_before_line(codes, self.code.width()) };
+        for stage in stages(reals.len() / self.real.width(), head) {
+            let (reals, codes) = (&reals[bytes(&stage, self.real.bits())], &mut codes[bytes(&stage, bits)]);
+            let (values, loose) = (&mut values.0[..stage.len()], &mut loose.0[..stage.len()]);
+            let mut params = self.params.skip(stage.start);
+            if self.real == ElementType::F64 && params.groups.is_none() {
+                let narrow = |bytes| scalar::narrow_f64(f64::from_ne_bytes(bytes), self.code, &params.base);
+                values.iter_mut().zip(reals.as_chunks().0).for_each(|(value, &bytes)| *value = narrow(bytes));
+            } else {
+                widen(self.real, reals, values, backend);
+            }
+            kernel::prefetch(reals, reals.len());
+            if let Some(spread) = &mut spread {
+                spread.load(&params, stage.len());
+                spread.scale_to_steps(&params.base, values);
+                if params.has_zero_points() {
+                    spread.add_zero_points(&params.base, values);
                 }
-                kernel::encode(
-                    self.code,
-                    cast_slice(&values[run.clone()]),
-                    &mut out[run.start * width..run.end * width],
-                    &params,
-                );
-            });
+                params = params.base.unscaled().into();
+            }
             if bits < 8 {
-                packing::pack(bits, &loose[..len], codes);
+                params.base.streaming = Some(false);
+                self.encode(&params, cast_slice(values), loose);
+                vectorized(
+                    backend,
+                    #[inline(always)]
+                    || packing::pack(bits, loose, codes),
+                );
+            } else {
+                self.encode(&params, cast_slice(values), codes);
             }
         }
     }
 
-    pub fn dequantize(&self, codes: &[u8], reals: &mut [u8]) {
-        let (mut values, mut loose) = ([0.0_f32; STAGE], [0_u8; STAGE]);
-        let (bits, width) = (self.code_bits(), self.code.width());
-        for (i, (reals, mut codes)) in
-            reals.chunks_mut(STAGE * self.real.width()).zip(codes.chunks(STAGE * bits / 8)).enumerate()
-        {
-            let len = reals.len() / self.real.width();
+    #[inline(never)]
+    fn dequantize_staged(&self, codes: &[u8], reals: &mut [u8]) {
+        let (mut values, mut loose) = (Stage([0.0; STAGE]), Stage([0; STAGE]));
+        let mut spread = self.spreads().then(|| Spread::new(&self.params));
+        let (bits, base) = (self.code_bits(), self.params.base);
+        let narrowing = Params { backend: base.backend, streaming: base.streaming, ..Params::CAST };
+        // Packed codes can be cut only at multiples of 4.
+        let head = elements_before_line(reals, self.real.width()) & if bits < 8 { !3 } else { !0 };
+        for stage in stages(reals.len() / self.real.width(), head) {
+            let (mut codes, reals) =
+                (&codes[bytes(&stage, bits)], &mut reals[bytes(&stage, self.real.bits())]);
+            let (values, loose) = (&mut values.0[..stage.len()], &mut loose.0[..stage.len()]);
+            let mut params = self.params.skip(stage.start);
+            params.base.streaming = Some(false);
+            kernel::prefetch(codes, codes.len());
             if bits < 8 {
-                packing::unpack(bits, codes, &mut loose[..len]);
-                codes = &loose[..len];
-            }
-            self.params.skip(i * STAGE).for_each_run(len, &mut |run, params| {
-                kernel::decode(
-                    self.code,
-                    &codes[run.start * width..run.end * width],
-                    cast_slice_mut(&mut values[run]),
-                    &params,
+                vectorized(
+                    base.backend(),
+                    #[inline(always)]
+                    || packing::unpack(bits, codes, loose),
                 );
-            });
-            kernel::encode(self.real, cast_slice(&values[..len]), reals, &Params::CAST);
+                codes = loose;
+            }
+            if let Some(spread) = &mut spread {
+                spread.load(&params, stage.len());
+                kernel::decode(self.code, codes, cast_slice_mut(values), &params.base.unscaled());
+                spread.scale_to_reals(&params, values);
+            } else {
+                self.decode(&params, codes, cast_slice_mut(values));
+            }
+            kernel::encode(self.real, cast_slice(values), reals, &narrowing);
         }
     }
 }
 
-pub(crate) fn widen(real: ElementType, reals: &[u8], values: &mut [f32]) {
-    kernel::decode(real, reals, cast_slice_mut(values), &Params::CAST);
+/// Where `elements` of `bits` each lie in a buffer.
+#[inline(always)]
+pub(crate) fn bytes(elements: &Range<usize>, bits: usize) -> Range<usize> {
+    let offset = |element: usize| element / 8 * bits + (element % 8 * bits).div_ceil(8);
+    offset(elements.start)..offset(elements.end)
+}
+
+fn elements_before_line(buffer: &[u8], width: usize) -> usize {
+    buffer.as_ptr().addr().wrapping_neg() % LINE / width
+}
+
+/// Cuts `len` elements into stages. In a long buffer the first has only `head` elements, so that
+/// the others begin on a cache line.
+pub(crate) fn stages(len: usize, head: usize) -> impl Iterator<Item = Range<usize>> {
+    let head = if len > STAGE { head } else { 0 };
+    let rest = (head..len).step_by(STAGE).map(move |start| start..len.min(start + STAGE));
+    (head > 0).then_some(0..head).into_iter().chain(rest)
+}
+
+/// Reads real values of any type as `f32`.
+pub(crate) fn widen(real: ElementType, reals: &[u8], values: &mut [f32], backend: Backend) {
+    kernel::decode(real, reals, cast_slice_mut(values), &Params::CAST.with_backend(backend));
+}
+
+/// Shows `visit` a buffer of real values as `f32`, a stage at a time, with each stage's place.
+pub(crate) fn for_each_stage(
+    real: ElementType,
+    reals: &[u8],
+    backend: Backend,
+    mut visit: impl FnMut(Range<usize>, &[f32]),
+) {
+    let mut values = Stage([0.0; STAGE]);
+    for stage in stages(reals.len() / real.width(), 0) {
+        let (reals, values) = (&reals[bytes(&stage, real.bits())], &mut values.0[..stage.len()]);
+        match bytemuck::try_cast_slice(reals) {
+            Ok(in_place) if real == ElementType::F32 => visit(stage, in_place),
+            _ => {
+                widen(real, reals, values, backend);
+                visit(stage, values);
+            }
+        }
+    }
 }

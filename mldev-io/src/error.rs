@@ -30,7 +30,7 @@ pub enum Error {
         element: ElementType,
     },
     /// A scale or multiplier is zero, infinite or NaN.
-    #[error("scale {index} is {found}, expected a finite number other than zero", index = Position(*.index))]
+    #[error("{} is {found}, expected a finite number other than zero", WhichScale(*.index))]
     #[non_exhaustive]
     Scale {
         /// Its place among the tensor's scales, if there are several.
@@ -140,13 +140,13 @@ impl Error {
     }
 }
 
-struct Position(Option<usize>);
+struct WhichScale(Option<usize>);
 
-impl core::fmt::Display for Position {
+impl core::fmt::Display for WhichScale {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         match self.0 {
-            Some(index) => write!(f, "number {index}"),
-            None => f.write_str("factor"),
+            Some(index) => write!(f, "scale {index}"),
+            None => f.write_str("the scale"),
         }
     }
 }

@@ -118,7 +118,6 @@ impl Groups {
     }
 
     /// The usual length of a run whose elements share a group.
-    #[expect(dead_code)]
     pub(crate) fn run_len(&self) -> usize {
         self.tile_columns.min(self.columns)
     }

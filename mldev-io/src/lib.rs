@@ -16,6 +16,7 @@ mod params;
 mod quantize;
 mod range;
 mod scalar;
+mod spread;
 mod tensor_params;
 mod types;
 

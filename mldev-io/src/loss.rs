@@ -4,9 +4,13 @@ use bytemuck::cast_slice_mut;
 
 use crate::bytes::checked_job;
 use crate::element::Class;
-use crate::engine::{Job, STAGE, widen};
-use crate::scalar::round_to_integer;
-use crate::{ElementType, Result, TensorParams};
+use crate::engine::{Job, STAGE, Stage, bytes, for_each_stage};
+use crate::kernel::{lanes, vectorized};
+use crate::spread::Spread;
+use crate::{ElementType, Params, Result, TensorParams};
+
+/// Sums are kept in this many parts on every back end, so that they vectorize and come out the same.
+const PARTS: usize = 16;
 
 /// The error and the clipping that quantizing caused, summed over one or more buffers.
 ///
@@ -45,41 +49,75 @@ impl Loss {
         params: impl Into<TensorParams<'a>>,
     ) -> Result<()> {
         let job = checked_job(from, src, to, codes, params.into())?;
-        let (mut before, mut after) = ([0.0_f32; STAGE], [0.0_f32; STAGE]);
-        for (i, (reals, codes)) in
-            src.chunks(STAGE * from.width()).zip(codes.chunks(STAGE * to.bits() / 8)).enumerate()
-        {
-            let len = reals.len() / from.width();
-            let params = job.params.skip(i * STAGE);
-            widen(from, reals, &mut before[..len]);
+        let base = job.params.base.with_streaming_stores(false);
+        let (mut restored, mut steps) = (Stage([0.0_f32; STAGE]), Stage([0.0_f32; STAGE]));
+        let mut spread = Spread::new(&job.params);
+        for_each_stage(from, src, base.backend(), |stage, values| {
+            let (restored, steps) = (&mut restored.0[..stage.len()], &mut steps.0[..stage.len()]);
+            let mut params = job.params.skip(stage.start);
+            params.base = base;
             Job { real: ElementType::F32, params, ..job }
-                .dequantize(codes, cast_slice_mut(&mut after[..len]));
-            params.for_each_run(len, &mut |run, params| {
-                for at in run {
-                    let (x, y) = (before[at], after[at]);
-                    self.elements += 1;
-                    if !x.is_finite() {
-                        self.non_finite += 1;
-                    } else if !y.is_finite() {
-                        self.overflowed += 1;
-                    } else {
-                        let steps = params.to_steps(x);
-                        let code =
-                            round_to_integer(steps, params.ties_away).saturating_add(params.zero_point);
-                        self.clipped += u64::from(match (to.integer_range(), to.class()) {
-                            (Some((min, max)), _) => code < min || code > max,
-                            (_, Class::Real(_, _bits)) => false,
-                            _ => steps.abs() > to.max_value() * 1.03,
-                        });
-                        self.flushed += u64::from(x != 0.0 && y == 0.0);
-                        self.max_error = self.max_error.max((x - y).abs());
-                        self.error_energy += f64::from(x - y) * f64::from(x - y);
-                        self.signal_energy += f64::from(x) * f64::from(x);
+                .dequantize(&codes[bytes(&stage, to.bits())], cast_slice_mut(restored));
+            if from == ElementType::F64 {
+                self.add_errors(src[bytes(&stage, 64)].as_chunks().0, f64::from_ne_bytes, restored);
+            } else {
+                vectorized(
+                    base.backend(),
+                    #[inline(always)]
+                    || self.add_errors(values, f64::from, restored),
+                );
+            }
+            if to.is_real() {
+                return;
+            }
+            spread.load(&params, stage.len());
+            if params.groups.is_some() {
+                steps.copy_from_slice(values);
+                spread.scale_to_steps(&base, steps);
+            }
+            self.clipped += vectorized(
+                base.backend(),
+                #[inline(always)]
+                || {
+                    if params.groups.is_none() {
+                        steps
+                            .iter_mut()
+                            .zip(values)
+                            .for_each(|(steps, &value)| *steps = base.to_steps(value));
                     }
-                }
-            });
-        }
+                    count_clipped(to, &base, [values, restored, steps, &spread.zero_points])
+                },
+            );
+        });
         Ok(())
+    }
+
+    /// Adds everything but the clipping, for at most one stage.
+    #[inline(always)]
+    fn add_errors<T: Copy>(&mut self, originals: &[T], read: impl Fn(T) -> f64, restored: &[f32]) {
+        let (mut errors, mut signals) = (Stage([0.0; STAGE]), Stage([0.0; STAGE]));
+        let (mut finite, mut counted, mut flushed, mut max_error) = (0_u32, 0_u32, 0_u32, 0);
+        for ((&original, &restored), (error, signal)) in
+            originals.iter().zip(restored).zip(errors.0.iter_mut().zip(&mut signals.0))
+        {
+            let original = read(original);
+            let counts = original.is_finite() & restored.is_finite();
+            (*error, *signal) = if counts { (original - f64::from(restored), original) } else { (0.0, 0.0) };
+            finite += u32::from(original.is_finite());
+            counted += u32::from(counts);
+            flushed += u32::from((*signal != 0.0) & (restored == 0.0));
+            max_error = (*error as f32).abs().to_bits().max(max_error);
+        }
+        self.merge(&Self {
+            elements: originals.len() as u64,
+            non_finite: originals.len() as u64 - u64::from(finite),
+            clipped: 0,
+            overflowed: u64::from(finite - counted),
+            flushed: flushed.into(),
+            max_error: f32::from_bits(max_error),
+            error_energy: sum_of_squares(&errors.0),
+            signal_energy: sum_of_squares(&signals.0),
+        });
     }
 
     /// Adds the loss of other buffers.
@@ -135,4 +173,41 @@ impl Loss {
     pub fn snr_db(&self) -> Option<f64> {
         Some(10.0 * (self.signal_energy / self.error_energy).log10()).filter(|ratio| ratio.is_finite())
     }
+}
+
+#[inline(always)]
+fn sum_of_squares(values: &[f64; STAGE]) -> f64 {
+    let mut parts = [0.0; PARTS];
+    for chunk in values.as_chunks::<PARTS>().0 {
+        parts.iter_mut().zip(chunk).for_each(|(part, value)| *part += value * value);
+    }
+    parts.iter().sum()
+}
+
+#[inline(always)]
+fn count_clipped(
+    element: ElementType,
+    base: &Params,
+    [values, restored, steps, zero_points]: [&[f32]; 4],
+) -> u64 {
+    let counts =
+        values.iter().zip(restored).map(|(value, restored)| value.is_finite() & restored.is_finite());
+    let mut clipped = 0_u32;
+    if let Some((min, max)) = element.integer_range() {
+        let (min, past_max, ties_away) = (min as f32, (max + 1) as f32, base.ties_away);
+        for (counts, (&steps, &zero_point)) in counts.zip(steps.iter().zip(zero_points)) {
+            let rounded = lanes::round(steps, ties_away);
+            clipped +=
+                u32::from(counts & ((rounded < min - zero_point) | (rounded >= past_max - zero_point)));
+        }
+    } else {
+        let limit = match element.class() {
+            Class::Minifloat(format) => format.greatest_unclipped(),
+            _ => element.max_value(),
+        };
+        for (counts, steps) in counts.zip(steps) {
+            clipped += u32::from(counts & (steps.abs() > limit));
+        }
+    }
+    clipped.into()
 }

@@ -61,6 +61,13 @@ impl Minifloat {
         self.decode(self.max_code())
     }
 
+    /// The greatest magnitude that rounds to a finite code: the midpoint above the largest value if
+    /// that tie goes down, and else just below it.
+    pub const fn greatest_unclipped(self) -> f32 {
+        let midpoint = self.max_value().to_bits() + (1 << (22 - self.fraction_bits));
+        f32::from_bits(midpoint - (self.max_code() & 1) as u32)
+    }
+
     /// What NaN becomes, before the sign is added. A type without NaN gives zero.
     pub const fn nan_code(self) -> u8 {
         match self.specials {

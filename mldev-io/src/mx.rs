@@ -1,6 +1,7 @@
 //! OCP Microscaling (MX) formats.
 
-use crate::engine::{STAGE, widen};
+use crate::engine::for_each_stage;
+use crate::kernel::vectorized;
 use crate::tensor_params::Scales;
 use crate::{
     E8m0, ElementType, Error, Groups, Params, Result, TensorParams, dequantize_bytes, quantize_bytes,
@@ -92,17 +93,31 @@ impl Mx {
         self.params(len, scales)?;
         let groups = self.groups(len)?;
         scales.fill(E8m0::MIN);
-        let mut stage = [0.0; STAGE];
-        for (i, reals) in src.chunks(STAGE * from.width()).enumerate() {
-            let values = &mut stage[..reals.len() / from.width()];
-            widen(from, reals, values);
-            groups.walk(i * STAGE, values.len(), |run| {
-                let greatest =
-                    values[run.elements].iter().fold(0, |max, value| value.abs().to_bits().max(max));
-                let scale = &mut scales[run.group];
-                *scale = E8m0::from_bits(self.scale_code(greatest).max(scale.to_bits()));
-            });
-        }
+        let (backend, limit) = (self.base.backend(), self.element.max_value() * self.unit());
+        for_each_stage(from, src, backend, |stage, values| {
+            vectorized(
+                backend,
+                #[inline(always)]
+                || {
+                    groups.walk(
+                        stage.start,
+                        values.len(),
+                        #[inline(always)]
+                        |run| {
+                            let values = &values[run.elements];
+                            // A whole block has a known length, which makes its loop a few instructions.
+                            let greatest = match <&[f32; Self::BLOCK]>::try_from(values) {
+                                Ok(block) => greatest_magnitude(block),
+                                Err(_) => greatest_magnitude(values),
+                            };
+                            // A block may lie across two stages.
+                            let scale = &mut scales[run.group];
+                            *scale = E8m0::from_bits(self.scale_code(greatest, limit).max(scale.to_bits()));
+                        },
+                    );
+                },
+            );
+        });
         quantize_bytes(from, src, self.element, codes, self.params(len, scales)?)
     }
 
@@ -117,13 +132,13 @@ impl Mx {
         if self.element.is_integer() { 1.0 / 64.0 } else { 1.0 }
     }
 
-    /// The scale of a block whose greatest magnitude has these bits.
+    /// The scale of a block whose greatest magnitude has these bits, for elements that reach `limit`.
     #[inline(always)]
-    fn scale_code(&self, greatest: u32) -> u8 {
+    fn scale_code(&self, greatest: u32, limit: f32) -> u8 {
         if greatest >= f32::INFINITY.to_bits() {
             return E8m0::NAN.to_bits();
         }
-        let limit = (self.element.max_value() * self.unit()).to_bits();
+        let limit = limit.to_bits();
         // Subtracting the bits of floats subtracts their exponents and compares their fractions.
         let exponent = if self.round_up {
             (greatest as i32 - limit as i32 + 0x7f_ffff) >> 23
@@ -132,4 +147,10 @@ impl Mx {
         };
         (exponent + 127).clamp(0, 254) as u8
     }
+}
+
+/// The bits of the greatest magnitude. Infinity sorts above every number, and NaN above that.
+#[inline(always)]
+fn greatest_magnitude(values: &[f32]) -> u32 {
+    values.iter().fold(0, |greatest, value| value.abs().to_bits().max(greatest))
 }

@@ -22,6 +22,20 @@ pub(crate) fn reciprocal(value: f32) -> f32 {
     (1.0 / value).clamp(f32::MIN, f32::MAX)
 }
 
+/// A factor of 1 is not applied, so that a plain cast keeps the bits of a signalling NaN.
+#[inline(always)]
+pub(crate) fn to_steps(value: f32, factor: f32, divide: bool) -> f32 {
+    let scaled = if divide { value / factor } else { value * factor };
+    if factor == 1.0 { value } else { scaled }
+}
+
+/// An MX scale can be NaN, and which of two NaNs a product gives is up to the compiler.
+#[inline(always)]
+pub(crate) fn steps_to_real(steps: f32, scale: f32) -> f32 {
+    let scaled = if scale.is_nan() { scale } else { steps * scale };
+    if scale == 1.0 { steps } else { scaled }
+}
+
 /// The real value of one step of the codes. Quantizing **divides** by it.
 ///
 /// This is what ONNX, TensorRT, PyTorch, TFLite and DPDK since 24.11 call the scale.
@@ -196,17 +210,13 @@ impl Params {
     /// `value` in steps, not yet rounded. A float type of your own narrows this.
     #[inline]
     pub fn to_steps(&self, value: f32) -> f32 {
-        match (self.factor == 1.0, self.divide) {
-            (true, _) => value,
-            (false, true) => value / self.factor,
-            (false, false) => value * self.factor,
-        }
+        to_steps(value, self.factor, self.divide)
     }
 
     /// The real value of a number of steps.
     #[inline]
     pub fn steps_to_real(&self, steps: f32) -> f32 {
-        if self.scale == 1.0 { steps } else { steps * self.scale }
+        steps_to_real(steps, self.scale)
     }
 
     /// Applies the whole rule for an integer type whose codes are `codes`: scales, rounds, adds the
@@ -232,6 +242,12 @@ impl Params {
         Self { scale, factor: if self.divide { scale } else { reciprocal(scale) }, ..self }
     }
 
+    /// The same rounding with scale 1 and zero point 0.
+    pub(crate) fn unscaled(self) -> Self {
+        Self { scale: 1.0, factor: 1.0, zero_point: 0, ..self }
+    }
+
+    #[inline]
     pub(crate) fn backend(&self) -> Backend {
         self.backend.unwrap_or_else(Backend::best)
     }

@@ -1,9 +1,10 @@
 //! A tensor's range, and the scale and zero point that cover it.
 
 use crate::element::Class;
-use crate::engine::{STAGE, widen};
+use crate::engine::for_each_stage;
+use crate::kernel::vectorized;
 use crate::scalar::round_to_integer;
-use crate::{ElementType, Error, Groups, Result, Scale};
+use crate::{Backend, ElementType, Error, Groups, Result, Scale};
 
 /// The least and the greatest of some values. NaNs and infinities are left out.
 ///
@@ -33,7 +34,28 @@ impl ValueRange {
 
     /// The range of `values`.
     pub fn of(values: &[f32]) -> Self {
-        values.iter().fold(Self::EMPTY, |range, &value| range.including(value))
+        vectorized(
+            Backend::best(),
+            #[inline(always)]
+            || Self::scan(values),
+        )
+    }
+
+    /// Compares integers that sort as the floats do, because only those reductions vectorize.
+    #[inline(always)]
+    fn scan(values: &[f32]) -> Self {
+        let flip = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
+        let key = |value: f32| flip(value.to_bits().cast_signed());
+        let (above, below) = (key(f32::INFINITY), key(f32::NEG_INFINITY));
+        let (mut min, mut max) = (above, below);
+        for &value in values {
+            min = min.min(if key(value) > below { key(value) } else { above });
+            max = max.max(if key(value) < above { key(value) } else { below });
+        }
+        Self {
+            min: f32::from_bits(flip(min).cast_unsigned()),
+            max: f32::from_bits(flip(max).cast_unsigned()),
+        }
     }
 
     /// Widens each group's range in `ranges` by a window of a tensor: the raw buffer `src`, of type
@@ -49,20 +71,31 @@ impl ValueRange {
     ) -> Result<()> {
         groups.check_window(start, from.count_reals(src)?)?;
         Error::check_length("ranges", groups.count(), ranges.len())?;
-        let mut stage = [0.0; STAGE];
-        for (i, reals) in src.chunks(STAGE * from.width()).enumerate() {
-            let values = &mut stage[..reals.len() / from.width()];
-            widen(from, reals, values);
-            groups.walk(start + i * STAGE, values.len(), |run| {
-                if run.each_its_own {
-                    for (range, &value) in ranges[run.group..].iter_mut().zip(&values[run.elements]) {
-                        *range = range.including(value);
-                    }
-                } else {
-                    ranges[run.group] = ranges[run.group].union(Self::of(&values[run.elements]));
-                }
-            });
-        }
+        let backend = Backend::best();
+        for_each_stage(from, src, backend, |stage, values| {
+            vectorized(
+                backend,
+                #[inline(always)]
+                || {
+                    groups.walk(
+                        start + stage.start,
+                        values.len(),
+                        #[inline(always)]
+                        |run| {
+                            let (values, ranges) = (&values[run.elements], &mut ranges[run.group..]);
+                            if run.each_its_own {
+                                ranges
+                                    .iter_mut()
+                                    .zip(values)
+                                    .for_each(|(range, &value)| *range = range.including(value));
+                            } else {
+                                ranges[0] = ranges[0].union(Self::scan(values));
+                            }
+                        },
+                    );
+                },
+            );
+        });
         Ok(())
     }
 

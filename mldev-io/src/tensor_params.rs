@@ -49,6 +49,15 @@ impl Scales<'_> {
             Self::Shared { powers, unit } => powers[group].to_f32() * unit,
         }
     }
+
+    /// Fills `to` with the scales from `first` on.
+    #[inline(always)]
+    pub fn copy_to(&self, first: usize, to: &mut [f32]) {
+        match *self {
+            Self::Plain(scales) => to.copy_from_slice(&scales[first..first + to.len()]),
+            Self::Shared { .. } => to.iter_mut().zip(first..).for_each(|(to, group)| *to = self.get(group)),
+        }
+    }
 }
 
 impl From<Params> for TensorParams<'_> {
@@ -105,17 +114,15 @@ impl<'a> TensorParams<'a> {
         Self { start: Some(start), ..self }
     }
 
-    /// The parameters of one group, or `None` if there is no such group.
-    pub fn group(&self, group: usize) -> Option<Params> {
-        (group < self.groups.map_or(1, |groups| groups.count())).then(|| self.of(group))
+    /// Whether any zero point differs from 0.
+    #[inline]
+    pub(crate) fn has_zero_points(&self) -> bool {
+        self.base.zero_point != 0 || self.zero_point_ends != [0; 2]
     }
 
     #[inline]
-    pub(crate) fn of(&self, group: usize) -> Params {
-        let params = match self.groups {
-            Some(_) => self.base.with_scale(Scale(self.scales.get(group))),
-            None => self.base,
-        };
+    fn of(&self, group: usize) -> Params {
+        let params = self.base.with_scale(Scale(self.scales.get(group)));
         self.zero_points.get(group).map_or(params, |&zero_point| params.with_zero_point(zero_point))
     }
 
@@ -147,6 +154,7 @@ impl<'a> TensorParams<'a> {
     }
 
     /// Visits each stretch of the window's `len` elements that has one scale.
+    #[inline]
     pub(crate) fn for_each_run(&self, len: usize, visit: &mut dyn FnMut(core::ops::Range<usize>, Params)) {
         let Some(groups) = self.groups else { return visit(0..len, self.base) };
         groups.walk(self.start(), len, |run| {

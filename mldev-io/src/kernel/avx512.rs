@@ -1,0 +1,146 @@
+//! The AVX-512 back end: F, BW, DQ and VL, which every such CPU since Skylake has.
+
+use core::arch::x86_64::*;
+
+use bytemuck::{Pod, cast, cast_ref};
+
+use super::Values;
+use super::blocks::{BLOCK, Blocks, Line};
+use super::lanes::Integer;
+use super::portable::{self, to_real, to_steps};
+use super::x86::{self, GREATEST_SAFE, LEAST_SAFE, Scaling};
+use crate::{ElementType, Params};
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+pub(super) fn run<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+pub(super) fn encode(element: ElementType, blocks: Blocks<'_>, params: &Params) {
+    match element {
+        ElementType::I8 => encode_8::<true>(blocks, params),
+        ElementType::U8 => encode_8::<false>(blocks, params),
+        ElementType::I16 | ElementType::U16 => encode_16(element, blocks, params),
+        ElementType::F16 => encode_f16(blocks, *params),
+        _ => portable::encode(element, blocks, params, |to, line| stream(to, line)),
+    }
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+pub(super) fn decode(element: ElementType, blocks: Blocks<'_>, params: &Params) {
+    match element {
+        ElementType::F16 => decode_f16(blocks, params.scale),
+        _ => portable::decode(element, blocks, params, |to, line| stream(to, line)),
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn stream(to: &mut Line, line: Line) {
+    // SAFETY: a `Line` is 64 writable bytes aligned to 64, and the engine fences before they are used.
+    unsafe { _mm512_stream_si512(core::ptr::from_mut(to).cast(), cast(line)) }
+}
+
+/// Scales and rounds a block without guards. Exact for results of up to 22 bits.
+#[inline]
+#[target_feature(enable = "avx512f,avx512dq")]
+fn round(values: &Values, factor: f32, scaling: Scaling, ties_away: bool) -> [__m512i; 4] {
+    let (values, factor): ([__m512; 4], _) = (cast(*values), _mm512_set1_ps(factor));
+    let mut steps = match scaling {
+        Scaling::Multiply => portable::map(&values, |value| _mm512_mul_ps(value, factor)),
+        Scaling::Divide => portable::map(&values, |value| _mm512_div_ps(value, factor)),
+        Scaling::Correct { reciprocal } => portable::map(&values, |value| {
+            let reciprocal = _mm512_set1_ps(reciprocal);
+            let estimate = _mm512_mul_ps(value, reciprocal);
+            _mm512_fmadd_ps(_mm512_fnmadd_ps(estimate, factor, value), reciprocal, estimate)
+        }),
+    };
+    if ties_away {
+        steps = portable::map(&steps, |steps| _mm512_or_ps(steps, _mm512_set1_ps(f32::from_bits(1))));
+    }
+    portable::map(&steps, |steps| _mm512_cvtps_epi32(steps))
+}
+
+#[cold]
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn guarded<Code: Pod, Out: Pod>(
+    values: &Values,
+    integer: &Integer,
+    params: &Params,
+    narrow: impl Fn(u32) -> Code,
+) -> Out {
+    x86::guarded(values, integer, params, narrow)
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn encode_8<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
+    let integer = Integer::new(if SIGNED { ElementType::I8 } else { ElementType::U8 }, params);
+    let (factor, scaling, ties_away) = (params.factor, Scaling::of(params), params.ties_away);
+    let zero_point = _mm512_set1_epi16(integer.zero_point as i16);
+    // Packing works within each 128 bits, and so interleaves the four inputs.
+    let order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    blocks.map(
+        |to, line| stream(to, line),
+        |values: &Values| -> __m512i {
+            let [a, b, c, d] = round(values, factor, scaling, ties_away);
+            let (low, high) = (_mm512_packs_epi32(a, b), _mm512_packs_epi32(c, d));
+            if _mm512_cmpeq_epi16_mask(_mm512_min_epi16(low, high), _mm512_set1_epi16(i16::MIN)) != 0 {
+                return guarded(values, &integer, params, |code| code as u8);
+            }
+            let (low, high) = (_mm512_adds_epi16(low, zero_point), _mm512_adds_epi16(high, zero_point));
+            let codes = if SIGNED { _mm512_packs_epi16(low, high) } else { _mm512_packus_epi16(low, high) };
+            _mm512_permutexvar_epi32(order, codes)
+        },
+    );
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn encode_16(element: ElementType, blocks: Blocks<'_>, params: &Params) {
+    let integer = Integer::new(element, params);
+    let (factor, scaling, ties_away) = (params.factor, Scaling::of(params), params.ties_away);
+    let (zero_point, greatest) = (_mm512_set1_epi32(integer.zero_point), _mm512_set1_epi32(GREATEST_SAFE));
+    let order = _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7);
+    blocks.map(
+        |to, line| stream(to, line),
+        |values: &Values| -> [__m512i; 2] {
+            let rounded @ [a, b, c, d] = round(values, factor, scaling, ties_away);
+            let least = _mm512_min_epi32(_mm512_min_epi32(a, b), _mm512_min_epi32(c, d));
+            if _mm512_cmplt_epi32_mask(least, _mm512_set1_epi32(LEAST_SAFE)) != 0 {
+                return guarded(values, &integer, params, |code| code as u16);
+            }
+            let [a, b, c, d] = portable::map(&rounded, |steps| {
+                _mm512_add_epi32(_mm512_min_epi32(steps, greatest), zero_point)
+            });
+            let [low, high] = if element == ElementType::I16 {
+                [_mm512_packs_epi32(a, b), _mm512_packs_epi32(c, d)]
+            } else {
+                [_mm512_packus_epi32(a, b), _mm512_packus_epi32(c, d)]
+            };
+            [_mm512_permutexvar_epi64(order, low), _mm512_permutexvar_epi64(order, high)]
+        },
+    );
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn encode_f16(blocks: Blocks<'_>, params: Params) {
+    blocks.map(
+        |to, line| stream(to, line),
+        |values: &Values| {
+            let steps: [__m512; 4] = cast(to_steps(values, &params));
+            portable::map(&steps, |steps| _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(steps))
+        },
+    );
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn decode_f16(blocks: Blocks<'_>, scale: f32) {
+    blocks.map(
+        |to, line| stream(to, line),
+        |codes: &[[u8; 2]; BLOCK]| {
+            let vectors: &[[u8; 32]; 4] = cast_ref(codes);
+            to_real(cast(portable::map(vectors, |codes| _mm512_cvtph_ps(cast(codes)))), scale)
+        },
+    );
+}

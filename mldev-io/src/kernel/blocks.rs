@@ -1,0 +1,145 @@
+//! The loop that every tuned kernel shares: alignment, tails, the order of blocks, and the stores.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::Params;
+
+/// The elements that a kernel converts at once. A block of any type is whole cache lines.
+pub(super) const BLOCK: usize = 64;
+/// The bytes in a cache line.
+pub(crate) const LINE: usize = 64;
+
+/// One core draws more from memory through several sequential streams than through one, because
+/// the hardware prefetches each by itself.
+const STREAMS: usize = 8;
+/// Streams shorter than this many blocks end before the hardware has learnt them.
+const LEAST_STREAM: usize = 256;
+/// How far ahead, in bytes, the input is prefetched while streaming, and the output otherwise.
+const INPUT_LEAD: usize = 2048;
+const OUTPUT_LEAD: usize = 512;
+/// From this many elements on, an extra block at the start costs less than split cache lines do.
+const WORTH_ALIGNING: usize = 16 * BLOCK;
+
+/// A cache line, at its natural alignment.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Line(pub [u8; LINE]);
+
+/// The same number of whole blocks in and out.
+pub(super) struct Blocks<'a> {
+    pub src: &'a [u8],
+    pub dst: &'a mut [u8],
+    /// Whether to bypass the caches. `dst` then begins on a cache line.
+    stream: bool,
+}
+
+impl Blocks<'_> {
+    /// Stores `step` of each block, through `stream_line` when streaming. `In` has alignment 1.
+    ///
+    /// `step` is called at one place only, so that it is inlined however large it is.
+    #[inline(always)]
+    pub fn map<In: Pod, Out: Pod>(self, stream_line: impl Fn(&mut Line, Line), step: impl Fn(&In) -> Out) {
+        let src: &[In] = bytemuck::cast_slice(self.src);
+        let dst = &mut self.dst[..src.len() * size_of::<Out>()];
+        let is_long = self.stream && src.len() >= STREAMS * LEAST_STREAM;
+        // An odd stride keeps the streams out of each other's cache sets.
+        let stride = if is_long { src.len().div_ceil(STREAMS) | 1 } else { 1 };
+        for first in 0..stride {
+            let mut at = first;
+            while at < src.len() {
+                let result = step(&src[at]);
+                let bytes = bytemuck::bytes_of(&result);
+                let out = &mut dst[at * size_of::<Out>()..][..size_of::<Out>()];
+                if self.stream {
+                    prefetch(bytemuck::bytes_of(&src[at]), INPUT_LEAD);
+                    for (to, line) in bytemuck::cast_slice_mut(out).iter_mut().zip(bytes.as_chunks().0) {
+                        stream_line(to, Line(*line));
+                    }
+                } else {
+                    prefetch(out, OUTPUT_LEAD);
+                    out.copy_from_slice(bytes);
+                }
+                at += stride;
+            }
+        }
+    }
+}
+
+/// Converts any number of elements, of the given widths in and out, with a `kernel` for whole blocks.
+///
+/// The ends go through the same kernel, as blocks that overlap the body or as a padded copy, so
+/// they cannot round differently.
+#[inline(always)]
+pub(super) fn cover(
+    src: &[u8],
+    dst: &mut [u8],
+    [from, to]: [usize; 2],
+    params: &Params,
+    kernel: &dyn Fn(Blocks<'_>),
+) {
+    // Widths are powers of two, and a shift is much faster than a division.
+    let len = src.len() >> from.trailing_zeros();
+    if len < BLOCK {
+        return padded(src, dst, [from, to], kernel);
+    }
+    let stream = params.streaming == Some(true) && dst.as_ptr().addr() & (to - 1) == 0;
+    let head = if stream || (len >= WORTH_ALIGNING && to >= from) {
+        elements_before_line(dst, to)
+    } else if len >= WORTH_ALIGNING {
+        elements_before_line(src, from)
+    } else {
+        0
+    };
+    let body = (len - head) / BLOCK * BLOCK;
+    let mut convert = |start: usize, count: usize, stream: bool| {
+        kernel(Blocks {
+            src: &src[start * from..][..count * from],
+            dst: &mut dst[start * to..][..count * to],
+            stream,
+        });
+    };
+    if head > 0 {
+        convert(0, BLOCK, false);
+    }
+    if head + body < len {
+        convert(len - BLOCK, BLOCK, false);
+    }
+    // Last, because nothing may touch streamed bytes before the fence.
+    convert(head, body, stream);
+}
+
+#[inline(always)]
+fn elements_before_line(bytes: &[u8], width: usize) -> usize {
+    (bytes.as_ptr().addr().wrapping_neg() % LINE) >> width.trailing_zeros()
+}
+
+fn padded(src: &[u8], dst: &mut [u8], [from, to]: [usize; 2], kernel: &dyn Fn(Blocks<'_>)) {
+    const WIDEST: usize = BLOCK * size_of::<u64>();
+    let (mut input, mut output) = ([0; WIDEST], [0; WIDEST]);
+    input[..src.len()].copy_from_slice(src);
+    kernel(Blocks { src: &input[..BLOCK * from], dst: &mut output[..BLOCK * to], stream: false });
+    dst.copy_from_slice(&output[..dst.len()]);
+}
+
+/// Asks for the cache lines that lie `lead` bytes after each of those of `bytes`.
+#[inline(always)]
+pub(crate) fn prefetch(bytes: &[u8], lead: usize) {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    for line in 0..bytes.len() / LINE {
+        use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: the build enables SSE, and a prefetch is a hint that is harmless at any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(lead + line * LINE).cast()) }
+    }
+    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
+    let _ = (bytes, lead);
+}
+
+/// Completes this thread's streaming stores.
+#[inline]
+pub(crate) fn fence() {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    // SAFETY: the build enables SSE.
+    unsafe {
+        core::arch::x86_64::_mm_sfence();
+    }
+}

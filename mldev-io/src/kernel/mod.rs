@@ -1,0 +1,119 @@
+//! Conversions between `f32` and one other type with one scale, on the chosen back end.
+//!
+//! A tuned kernel converts whole blocks of 64 elements. `lanes` holds the arithmetic that compilers
+//! vectorize well, `portable` makes kernels of it, and each back end's file compiles those for its
+//! instruction set and adds the kernels that need particular instructions.
+//!
+//! All of the crate's `unsafe` outside the C functions is in this module: the step into code
+//! for an instruction set, and the stores and prefetches that take pointers.
+#![allow(unsafe_code)]
+
+use crate::backend::InstructionSet;
+use crate::element::Visitor;
+use crate::{Backend, Element, ElementType, Params};
+
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod avx2;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod avx512;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod x86;
+
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+mod neon;
+
+// Targets with no tuned back end use only a little of these.
+#[cfg_attr(not(target_feature = "sse2"), allow(dead_code))]
+mod blocks;
+#[cfg_attr(not(all(target_arch = "x86_64", target_feature = "sse2")), allow(dead_code))]
+pub(crate) mod lanes;
+#[cfg_attr(not(all(target_arch = "x86_64", target_feature = "sse2")), allow(dead_code))]
+mod portable;
+
+use blocks::{BLOCK, Blocks};
+pub(crate) use blocks::{LINE, fence, prefetch};
+
+/// Evaluates the first expression with `$module` naming the back end's file, or else the second.
+macro_rules! dispatch {
+    ($backend:expr, $module:ident => $tuned:expr, $scalar:expr) => {
+        match $backend.instruction_set() {
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            InstructionSet::Avx512 => {
+                use avx512 as $module;
+                // SAFETY: a `Backend` exists only if the CPU has the features that its file enables.
+                unsafe { $tuned }
+            }
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            InstructionSet::Avx2 => {
+                use avx2 as $module;
+                // SAFETY: as above.
+                unsafe { $tuned }
+            }
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            InstructionSet::Neon => {
+                use neon as $module;
+                // SAFETY: as above.
+                unsafe { $tuned }
+            }
+            _ => $scalar,
+        }
+    };
+}
+
+/// Runs `work`, an `#[inline(always)]` closure, compiled for the back end's instruction set.
+#[inline(always)]
+pub(crate) fn vectorized<R>(backend: Backend, work: impl FnOnce() -> R) -> R {
+    dispatch!(backend, set => set::run(work), work())
+}
+
+/// Quantizes the bytes of `f32` values into unpacked codes. If `params` asks for streaming stores,
+/// the caller must [`fence`] before anything else touches `codes`.
+pub(crate) fn encode(element: ElementType, values: &[u8], codes: &mut [u8], params: &Params) {
+    let backend = params.backend();
+    if backend.instruction_set() == InstructionSet::Scalar {
+        return element.visit(Encode(values, codes, params));
+    }
+    blocks::cover(values, codes, [4, element.width()], params, &|blocks: Blocks<'_>| {
+        dispatch!(backend, set => set::encode(element, blocks, params), element.visit(Encode(blocks.src, blocks.dst, params)));
+    });
+}
+
+/// The inverse of [`encode`], with the same duty.
+pub(crate) fn decode(element: ElementType, codes: &[u8], values: &mut [u8], params: &Params) {
+    let backend = params.backend();
+    if backend.instruction_set() == InstructionSet::Scalar {
+        return element.visit(Decode(codes, values, params));
+    }
+    blocks::cover(codes, values, [element.width(), 4], params, &|blocks: Blocks<'_>| {
+        dispatch!(backend, set => set::decode(element, blocks, params), element.visit(Decode(blocks.src, blocks.dst, params)));
+    });
+}
+
+/// One block of `f32` values, at any alignment.
+type Values = [[u8; 4]; BLOCK];
+
+struct Encode<'a>(&'a [u8], &'a mut [u8], &'a Params);
+
+impl Visitor for Encode<'_> {
+    type Output = ();
+
+    fn visit<T: Element>(self) {
+        let Self(values, codes, &params) = self;
+        for (value, code) in values.as_chunks().0.iter().zip(codes.chunks_exact_mut(size_of::<T>())) {
+            code.copy_from_slice(bytemuck::bytes_of(&T::encode(f32::from_ne_bytes(*value), &params)));
+        }
+    }
+}
+
+struct Decode<'a>(&'a [u8], &'a mut [u8], &'a Params);
+
+impl Visitor for Decode<'_> {
+    type Output = ();
+
+    fn visit<T: Element>(self) {
+        let Self(codes, values, &params) = self;
+        for (code, value) in codes.chunks_exact(size_of::<T>()).zip(values.as_chunks_mut().0) {
+            *value = bytemuck::pod_read_unaligned::<T>(code).decode(&params).to_ne_bytes();
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The NEON back end. Its conversions saturate and take NaN to 0 by themselves, so they need no guards.
+
+use core::arch::aarch64::*;
+
+use bytemuck::{cast, cast_ref};
+
+use super::Values;
+use super::blocks::{BLOCK, Blocks, Line};
+use super::portable::{self, to_real, to_steps};
+use crate::{ElementType, Params};
+
+#[target_feature(enable = "neon")]
+pub(super) fn run<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+#[target_feature(enable = "neon")]
+pub(super) fn encode(element: ElementType, blocks: Blocks<'_>, params: &Params) {
+    let params = *params;
+    match element {
+        ElementType::I8 => blocks.map(store, |values: &Values| {
+            narrow_16(values, &params, |low, high| vqmovn_high_s16(vqmovn_s16(low), high))
+        }),
+        ElementType::U8 => blocks.map(store, |values: &Values| {
+            narrow_16(values, &params, |low, high| vqmovun_high_s16(vqmovun_s16(low), high))
+        }),
+        ElementType::I16 => blocks.map(store, |values: &Values| {
+            portable::map(&codes(values, &params), |[low, high]| vqmovn_high_s32(vqmovn_s32(low), high))
+        }),
+        ElementType::U16 => blocks.map(store, |values: &Values| {
+            portable::map(&codes(values, &params), |[low, high]| vqmovun_high_s32(vqmovun_s32(low), high))
+        }),
+        ElementType::I32 if params.zero_point == 0 => {
+            blocks.map(store, |values: &Values| round(values, &params))
+        }
+        ElementType::F16 => blocks.map(store, |values: &Values| {
+            let steps: [float32x4_t; 16] = cast(to_steps(values, &params));
+            portable::map(&steps, |steps| vreinterpret_u16_f16(vcvt_f16_f32(steps)))
+        }),
+        _ => portable::encode(element, blocks, &params, store),
+    }
+}
+
+#[target_feature(enable = "neon")]
+pub(super) fn decode(element: ElementType, blocks: Blocks<'_>, params: &Params) {
+    let scale = params.scale;
+    match element {
+        ElementType::F16 => blocks.map(store, |codes: &[[u8; 2]; BLOCK]| {
+            let vectors: &[[u8; 8]; 16] = cast_ref(codes);
+            to_real(
+                cast(portable::map(vectors, |codes| vcvt_f32_f16(vreinterpret_f16_u16(cast(codes))))),
+                scale,
+            )
+        }),
+        _ => portable::decode(element, blocks, params, store),
+    }
+}
+
+/// Arm cores notice a run of whole-line stores and stream it by themselves.
+#[inline(always)]
+fn store(to: &mut Line, line: Line) {
+    *to = line;
+}
+
+#[inline]
+#[target_feature(enable = "neon")]
+fn round(values: &Values, params: &Params) -> [int32x4_t; 16] {
+    let steps: [float32x4_t; 16] = cast(to_steps(values, params));
+    if params.ties_away {
+        portable::map(&steps, |steps| vcvtaq_s32_f32(steps))
+    } else {
+        portable::map(&steps, |steps| vcvtnq_s32_f32(steps))
+    }
+}
+
+/// Codes of up to 16 bits, not yet saturated to their type, in pairs.
+#[inline]
+#[target_feature(enable = "neon")]
+fn codes(values: &Values, params: &Params) -> [[int32x4_t; 2]; 8] {
+    let zero_point = vdupq_n_s32(params.zero_point as i32);
+    cast(portable::map(&round(values, params), |steps| vqaddq_s32(steps, zero_point)))
+}
+
+/// 8-bit codes, which `narrow` makes of pairs of 16-bit ones.
+#[inline]
+#[target_feature(enable = "neon")]
+fn narrow_16<Out: bytemuck::Pod>(
+    values: &Values,
+    params: &Params,
+    narrow: impl Fn(int16x8_t, int16x8_t) -> Out,
+) -> [Out; 4] {
+    let zero_point = vdupq_n_s16(params.zero_point as i16);
+    let quads: [[int32x4_t; 4]; 4] = cast(round(values, params));
+    let code = |low, high| vqaddq_s16(vqmovn_high_s32(vqmovn_s32(low), high), zero_point);
+    portable::map(&quads, |[a, b, c, d]| narrow(code(a, b), code(c, d)))
+}

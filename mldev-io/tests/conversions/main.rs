@@ -1,0 +1,10 @@
+//! The conversions, on every back end that this machine has.
+
+mod exhaustive;
+mod grouped;
+mod measures;
+mod onnx_cases;
+mod properties;
+mod refusals;
+mod support;
+mod vectors;
