@@ -7,9 +7,8 @@ use core::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::kernel::{self, LINE, vectorized};
-use crate::spread::Spread;
-use crate::{Backend, ElementType, Params, TensorParams, packing, scalar};
+use crate::kernel::{self, LINE};
+use crate::{Backend, ElementType, Params, TensorParams, packing, scalar, spread};
 
 /// The elements in a stage. All the buffers of one fit the first-level cache together.
 pub(crate) const STAGE: usize = 1024;
@@ -123,70 +122,67 @@ impl Job<'_> {
 
     #[inline(never)]
     fn quantize_staged(&self, reals: &[u8], codes: &mut [u8]) {
-        let (mut values, mut loose) = (Stage([0.0; STAGE]), Stage([0; STAGE]));
-        let mut spread = self.spreads().then(|| Spread::new(&self.params));
-        let (bits, backend) = (self.code_bits(), self.params.base.backend());
+        let (mut widened, mut steps, mut loose) =
+            (Stage([0.0; STAGE]), Stage([0.0; STAGE]), Stage([0; STAGE]));
+        let (bits, spreads) = (self.code_bits(), self.spreads());
         let head = if bits < 8 { 0 } else { elements_before_line(codes, self.code.width()) };
         for stage in stages(reals.len() / self.real.width(), head) {
             let (reals, codes) = (&reals[bytes(&stage, self.real.bits())], &mut codes[bytes(&stage, bits)]);
-            let (values, loose) = (&mut values.0[..stage.len()], &mut loose.0[..stage.len()]);
             let mut params = self.params.skip(stage.start);
-            if self.real == ElementType::F64 && params.groups.is_none() {
-                let narrow = |bytes| scalar::narrow_f64(f64::from_ne_bytes(bytes), self.code, &params.base);
-                values.iter_mut().zip(reals.as_chunks().0).for_each(|(value, &bytes)| *value = narrow(bytes));
-            } else {
-                widen(self.real, reals, values, backend);
-            }
-            kernel::prefetch(reals, reals.len());
-            if let Some(spread) = &mut spread {
-                spread.load(&params, stage.len());
-                spread.scale_to_steps(&params.base, values);
-                if params.has_zero_points() {
-                    spread.add_zero_points(&params.base, values);
-                }
-                params = params.base.unscaled().into();
+            let mut values = self.read_reals(reals, &mut widened.0[..stage.len()]);
+            if spreads {
+                let steps = &mut steps.0[..stage.len()];
+                spread::to_codes(&params, values, steps);
+                (values, params) = (cast_slice(steps), params.base.unscaled().into());
             }
             if bits < 8 {
+                let loose = &mut loose.0[..stage.len()];
                 params.base.streaming = Some(false);
-                self.encode(&params, cast_slice(values), loose);
-                vectorized(
-                    backend,
-                    #[inline(always)]
-                    || packing::pack(bits, loose, codes),
-                );
+                self.encode(&params, values, loose);
+                packing::pack(bits, loose, codes, params.base.backend());
             } else {
-                self.encode(&params, cast_slice(values), codes);
+                self.encode(&params, values, codes);
             }
         }
     }
 
+    /// The bytes of `reals` as `f32`, in `stage` unless they are that already.
+    fn read_reals<'a>(&self, reals: &'a [u8], stage: &'a mut [f32]) -> &'a [u8] {
+        match self.real {
+            ElementType::F32 => return reals,
+            ElementType::F64 if self.params.groups.is_none() => {
+                let narrow =
+                    |bytes| scalar::narrow_f64(f64::from_ne_bytes(bytes), self.code, &self.params.base);
+                stage.iter_mut().zip(reals.as_chunks().0).for_each(|(value, &bytes)| *value = narrow(bytes));
+            }
+            real => widen(real, reals, stage, self.params.base.backend()),
+        }
+        kernel::prefetch(reals, reals.len());
+        cast_slice(stage)
+    }
+
     #[inline(never)]
     fn dequantize_staged(&self, codes: &[u8], reals: &mut [u8]) {
-        let (mut values, mut loose) = (Stage([0.0; STAGE]), Stage([0; STAGE]));
-        let mut spread = self.spreads().then(|| Spread::new(&self.params));
-        let (bits, base) = (self.code_bits(), self.params.base);
+        let (mut values, mut steps, mut loose) =
+            (Stage([0.0; STAGE]), Stage([0.0; STAGE]), Stage([0; STAGE]));
+        let (bits, spreads, base) = (self.code_bits(), self.spreads(), self.params.base);
         let narrowing = Params { backend: base.backend, streaming: base.streaming, ..Params::CAST };
         // Packed codes can be cut only at multiples of 4.
         let head = elements_before_line(reals, self.real.width()) & if bits < 8 { !3 } else { !0 };
         for stage in stages(reals.len() / self.real.width(), head) {
             let (mut codes, reals) =
                 (&codes[bytes(&stage, bits)], &mut reals[bytes(&stage, self.real.bits())]);
-            let (values, loose) = (&mut values.0[..stage.len()], &mut loose.0[..stage.len()]);
+            let (values, steps) = (&mut values.0[..stage.len()], &mut steps.0[..stage.len()]);
             let mut params = self.params.skip(stage.start);
             params.base.streaming = Some(false);
             kernel::prefetch(codes, codes.len());
             if bits < 8 {
-                vectorized(
-                    base.backend(),
-                    #[inline(always)]
-                    || packing::unpack(bits, codes, loose),
-                );
-                codes = loose;
+                packing::unpack(bits, codes, &mut loose.0[..stage.len()], base.backend());
+                codes = &loose.0[..stage.len()];
             }
-            if let Some(spread) = &mut spread {
-                spread.load(&params, stage.len());
-                kernel::decode(self.code, codes, cast_slice_mut(values), &params.base.unscaled());
-                spread.scale_to_reals(&params, values);
+            if spreads {
+                kernel::decode(self.code, codes, cast_slice_mut(steps), &params.base.unscaled());
+                spread::to_reals(&params, steps, values);
             } else {
                 self.decode(&params, codes, cast_slice_mut(values));
             }
@@ -215,7 +211,7 @@ pub(crate) fn stages(len: usize, head: usize) -> impl Iterator<Item = Range<usiz
 }
 
 /// Reads real values of any type as `f32`.
-pub(crate) fn widen(real: ElementType, reals: &[u8], values: &mut [f32], backend: Backend) {
+fn widen(real: ElementType, reals: &[u8], values: &mut [f32], backend: Backend) {
     kernel::decode(real, reals, cast_slice_mut(values), &Params::CAST.with_backend(backend));
 }
 

@@ -3,6 +3,8 @@
 
 mod backend;
 mod bytes;
+#[cfg(feature = "capi")]
+mod capi;
 mod element;
 mod engine;
 mod error;

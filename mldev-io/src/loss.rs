@@ -1,12 +1,12 @@
 //! What a conversion lost.
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::bytes::checked_job;
 use crate::element::Class;
 use crate::engine::{Job, STAGE, Stage, bytes, for_each_stage};
 use crate::kernel::{lanes, vectorized};
-use crate::spread::Spread;
+use crate::spread;
 use crate::{ElementType, Params, Result, TensorParams};
 
 /// Sums are kept in this many parts on every back end, so that they vectorize and come out the same.
@@ -50,10 +50,9 @@ impl Loss {
     ) -> Result<()> {
         let job = checked_job(from, src, to, codes, params.into())?;
         let base = job.params.base.with_streaming_stores(false);
-        let (mut restored, mut steps) = (Stage([0.0_f32; STAGE]), Stage([0.0_f32; STAGE]));
-        let mut spread = Spread::new(&job.params);
+        let (mut restored, mut flags) = (Stage([0.0_f32; STAGE]), Stage([0.0_f32; STAGE]));
         for_each_stage(from, src, base.backend(), |stage, values| {
-            let (restored, steps) = (&mut restored.0[..stage.len()], &mut steps.0[..stage.len()]);
+            let (restored, flags) = (&mut restored.0[..stage.len()], &mut flags.0[..stage.len()]);
             let mut params = job.params.skip(stage.start);
             params.base = base;
             Job { real: ElementType::F32, params, ..job }
@@ -67,27 +66,21 @@ impl Loss {
                     || self.add_errors(values, f64::from, restored),
                 );
             }
-            if to.is_real() {
-                return;
+            if !to.is_real() {
+                Limits::of(to, &base).flag(params, values, flags);
+                self.clipped += u64::from(vectorized(
+                    base.backend(),
+                    #[inline(always)]
+                    || {
+                        let elements = flags.iter().zip(values).zip(&*restored);
+                        elements
+                            .map(|((&flag, value), restored)| {
+                                u32::from((flag != 0.0) & value.is_finite() & restored.is_finite())
+                            })
+                            .sum::<u32>()
+                    },
+                ));
             }
-            spread.load(&params, stage.len());
-            if params.groups.is_some() {
-                steps.copy_from_slice(values);
-                spread.scale_to_steps(&base, steps);
-            }
-            self.clipped += vectorized(
-                base.backend(),
-                #[inline(always)]
-                || {
-                    if params.groups.is_none() {
-                        steps
-                            .iter_mut()
-                            .zip(values)
-                            .for_each(|(steps, &value)| *steps = base.to_steps(value));
-                    }
-                    count_clipped(to, &base, [values, restored, steps, &spread.zero_points])
-                },
-            );
         });
         Ok(())
     }
@@ -184,30 +177,59 @@ fn sum_of_squares(values: &[f64; STAGE]) -> f64 {
     parts.iter().sum()
 }
 
-#[inline(always)]
-fn count_clipped(
-    element: ElementType,
-    base: &Params,
-    [values, restored, steps, zero_points]: [&[f32]; 4],
-) -> u64 {
-    let counts =
-        values.iter().zip(restored).map(|(value, restored)| value.is_finite() & restored.is_finite());
-    let mut clipped = 0_u32;
-    if let Some((min, max)) = element.integer_range() {
-        let (min, past_max, ties_away) = (min as f32, (max + 1) as f32, base.ties_away);
-        for (counts, (&steps, &zero_point)) in counts.zip(steps.iter().zip(zero_points)) {
-            let rounded = lanes::round(steps, ties_away);
-            clipped +=
-                u32::from(counts & ((rounded < min - zero_point) | (rounded >= past_max - zero_point)));
+/// The steps, counted from code 0, that a type holds without clipping.
+#[derive(Clone, Copy)]
+struct Limits {
+    min: f32,
+    past_max: f32,
+    /// For an integer type, whether ties round away.
+    rounding: Option<bool>,
+}
+
+impl Limits {
+    fn of(element: ElementType, params: &Params) -> Self {
+        if let Some((min, max)) = element.integer_range() {
+            return Self { min: min as f32, past_max: (max + 1) as f32, rounding: Some(params.ties_away) };
         }
-    } else {
-        let limit = match element.class() {
+        let max = match element.class() {
             Class::Minifloat(format) => format.greatest_unclipped(),
             _ => element.max_value(),
         };
-        for (counts, steps) in counts.zip(steps) {
-            clipped += u32::from(counts & (steps.abs() > limit));
+        Self { min: -max, past_max: max.next_up(), rounding: None }
+    }
+
+    #[inline(always)]
+    fn exceeded(self, steps: f32, zero_point: f32) -> f32 {
+        let rounded = lanes::round(steps, self.rounding == Some(true));
+        let steps = if self.rounding.is_some() { rounded } else { steps };
+        if (steps < self.min - zero_point) | (steps >= self.past_max - zero_point) { 1.0 } else { 0.0 }
+    }
+
+    /// Sets the flag of each value that lies outside the limits.
+    fn flag(self, params: TensorParams<'_>, values: &[f32], flags: &mut [f32]) {
+        let base = params.base;
+        if params.groups.is_some() {
+            spread::apply(
+                &params,
+                cast_slice(values),
+                flags,
+                #[inline(always)]
+                move |value, scale, zero_point| {
+                    self.exceeded(spread::steps_of(value, scale, base.divide), zero_point)
+                },
+            );
+        } else {
+            let zero_point = base.zero_point as f32;
+            vectorized(
+                base.backend(),
+                #[inline(always)]
+                move || {
+                    flags
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(flag, &value)| *flag = self.exceeded(base.to_steps(value), zero_point));
+                },
+            );
         }
     }
-    clipped.into()
 }

@@ -1,6 +1,7 @@
 //! OCP Microscaling (MX) formats.
 
 use crate::engine::for_each_stage;
+use crate::kernel::lanes::greatest_magnitude;
 use crate::kernel::vectorized;
 use crate::tensor_params::Scales;
 use crate::{
@@ -147,10 +148,4 @@ impl Mx {
         };
         (exponent + 127).clamp(0, 254) as u8
     }
-}
-
-/// The bits of the greatest magnitude. Infinity sorts above every number, and NaN above that.
-#[inline(always)]
-fn greatest_magnitude(values: &[f32]) -> u32 {
-    values.iter().fold(0, |greatest, value| value.abs().to_bits().max(greatest))
 }

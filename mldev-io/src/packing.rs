@@ -1,59 +1,74 @@
 //! Packing of elements under 8 bits: a little-endian stream of bits, the first element lowest.
 
-/// Packs one element per byte of `elements` into `packed`. Spare bits of the last byte are zero.
-#[inline(always)]
-pub(crate) fn pack(bits: usize, elements: &[u8], packed: &mut [u8]) {
-    match bits {
-        2 => pack_groups::<2, 4, 1>(elements, packed),
-        4 => pack_groups::<4, 2, 1>(elements, packed),
-        _ => pack_groups::<6, 4, 3>(elements, packed),
-    }
+use crate::Backend;
+use crate::kernel::vectorized;
+
+/// Packs `elements`, one to a byte with the other bits zero. Spare bits of the last byte are zero.
+pub(crate) fn pack(bits: usize, elements: &[u8], packed: &mut [u8], backend: Backend) {
+    vectorized(
+        backend,
+        #[inline(always)]
+        move || match bits {
+            2 => regroup(elements, packed, |four| [squeeze(u32::from_le_bytes(four), 2) as u8]),
+            4 => regroup(elements, packed, |two| {
+                let word = u16::from_le_bytes(two);
+                [(word | word >> 4) as u8]
+            }),
+            _ => regroup(elements, packed, |four| {
+                let [a, b, c, _] = squeeze(u32::from_le_bytes(four), 6).to_le_bytes();
+                [a, b, c]
+            }),
+        },
+    );
 }
 
-/// Fills `elements` with one element per byte, in the low bits.
-#[inline(always)]
-pub(crate) fn unpack(bits: usize, packed: &[u8], elements: &mut [u8]) {
-    match bits {
-        2 => unpack_groups::<2, 4, 1>(packed, elements),
-        4 => unpack_groups::<4, 2, 1>(packed, elements),
-        _ => unpack_groups::<6, 4, 3>(packed, elements),
-    }
+/// Fills `elements` with one element to a byte, in the low bits.
+pub(crate) fn unpack(bits: usize, packed: &[u8], elements: &mut [u8], backend: Backend) {
+    vectorized(
+        backend,
+        #[inline(always)]
+        move || match bits {
+            2 => regroup(packed, elements, |[byte]| stretch(byte.into(), 2).to_le_bytes()),
+            4 => regroup(packed, elements, |[byte]| {
+                ((u16::from(byte) | u16::from(byte) << 4) & 0x0f0f).to_le_bytes()
+            }),
+            _ => regroup(packed, elements, |[a, b, c]| {
+                stretch(u32::from_le_bytes([a, b, c, 0]), 6).to_le_bytes()
+            }),
+        },
+    );
 }
 
+/// Closes the gaps between four fields of `bits`, one in each byte.
 #[inline(always)]
-fn pack_groups<const BITS: usize, const COUNT: usize, const BYTES: usize>(
-    elements: &[u8],
-    packed: &mut [u8],
+fn squeeze(word: u32, bits: u32) -> u32 {
+    let pairs = (word & 0x00ff_00ff) | (word & 0xff00_ff00) >> (8 - bits);
+    (pairs & 0xffff) | (pairs >> 16) << (2 * bits)
+}
+
+/// The inverse of [`squeeze`].
+#[inline(always)]
+fn stretch(word: u32, bits: u32) -> u32 {
+    let (field, pair) = (((1 << bits) - 1) * 0x0001_0001, (1 << (2 * bits)) - 1);
+    let pairs = (word & pair) | (word >> (2 * bits)) << 16;
+    (pairs & field) | (pairs >> bits & field) << 8
+}
+
+/// Converts groups of `FROM` bytes to groups of `TO`. A short last group is padded with zeros.
+#[inline(always)]
+fn regroup<const FROM: usize, const TO: usize>(
+    from: &[u8],
+    to: &mut [u8],
+    convert: impl Fn([u8; FROM]) -> [u8; TO],
 ) {
-    let (groups, rest) = elements.as_chunks::<COUNT>();
-    let (whole, last) = packed.split_at_mut(groups.len() * BYTES);
-    for (group, bytes) in groups.iter().zip(whole.as_chunks_mut::<BYTES>().0) {
-        regroup::<BITS, 8>(group, bytes);
+    let whole = (from.len() / FROM).min(to.len() / TO);
+    let ((from, from_rest), (to, to_rest)) = (from.split_at(whole * FROM), to.split_at_mut(whole * TO));
+    for (from, to) in from.as_chunks().0.iter().zip(to.as_chunks_mut().0) {
+        *to = convert(*from);
     }
-    regroup::<BITS, 8>(rest, last);
-}
-
-#[inline(always)]
-fn unpack_groups<const BITS: usize, const COUNT: usize, const BYTES: usize>(
-    packed: &[u8],
-    elements: &mut [u8],
-) {
-    let (groups, rest) = elements.as_chunks_mut::<COUNT>();
-    let (whole, last) = packed.split_at(groups.len() * BYTES);
-    for (bytes, group) in whole.as_chunks::<BYTES>().0.iter().zip(groups) {
-        regroup::<8, BITS>(bytes, group);
-    }
-    regroup::<8, BITS>(last, rest);
-}
-
-/// Cuts at most 32 bits, given in fields of `FROM` bits, into fields of `TO` bits.
-#[inline(always)]
-fn regroup<const FROM: usize, const TO: usize>(from: &[u8], to: &mut [u8]) {
-    let mut stream = 0_u32;
-    for (i, &field) in from.iter().enumerate() {
-        stream |= u32::from(field) << (i * FROM);
-    }
-    for (i, field) in to.iter_mut().enumerate() {
-        *field = (stream >> (i * TO)) as u8 & (u8::MAX >> (8 - TO));
+    if !to_rest.is_empty() {
+        let mut last = [0; FROM];
+        last[..from_rest.len()].copy_from_slice(from_rest);
+        to_rest.copy_from_slice(&convert(last)[..to_rest.len()]);
     }
 }

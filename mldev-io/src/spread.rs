@@ -1,115 +1,117 @@
-//! Parameters laid out element by element, for groups too short to be worth a kernel call each.
+//! Arithmetic with each element's own parameters, for groups too short to be worth a kernel call each.
+//!
+//! Only the scaling happens here. A kernel's plain cast comes before or after it.
 
-use crate::engine::STAGE;
-use crate::kernel::{lanes, vectorized};
+use bytemuck::cast_slice;
+
+use crate::TensorParams;
+use crate::kernel::{self, lanes, vectorized};
 use crate::params::{reciprocal, steps_to_real, to_steps};
-use crate::{Params, TensorParams};
+use crate::tensor_params::Scales;
 
-/// The scale and zero point of each element of one stage. Zero points are exact up to 24 bits.
-#[repr(C, align(64))]
-pub(crate) struct Spread {
-    pub scales: [f32; STAGE],
-    pub zero_points: [f32; STAGE],
-}
+/// The elements of one cache line. Usual block sizes are multiples of it.
+const LANES: usize = 16;
+/// How far ahead the input is prefetched, in bytes: one stage.
+const LEAD: usize = 4096;
 
-impl Spread {
-    pub fn new(params: &TensorParams<'_>) -> Self {
-        Self { scales: [params.base.scale; STAGE], zero_points: [params.base.zero_point as f32; STAGE] }
-    }
-
-    /// Takes the parameters of the window's first `len` elements.
-    pub fn load(&mut self, params: &TensorParams<'_>, len: usize) {
-        let Some(groups) = params.groups else { return };
-        vectorized(
-            params.base.backend(),
+/// Scales the bytes of `f32` values, so that a plain cast of `steps` gives their codes.
+pub(crate) fn to_codes(params: &TensorParams<'_>, values: &[u8], steps: &mut [f32]) {
+    let (divide, ties_away) = (params.base.divide, params.base.ties_away);
+    if params.has_zero_points() {
+        apply(
+            params,
+            values,
+            steps,
             #[inline(always)]
-            || {
-                groups.walk(
-                    params.start(),
-                    len,
-                    #[inline(always)]
-                    |run| {
-                        let scales = &mut self.scales[run.elements.clone()];
-                        let zero_points = &mut self.zero_points[run.elements];
-                        let own_zero_points = params.zero_points.get(run.group..).unwrap_or_default();
-                        if run.each_its_own {
-                            params.scales.copy_to(run.group, scales);
-                            zero_points
-                                .iter_mut()
-                                .zip(own_zero_points)
-                                .for_each(|(to, &from)| *to = from as f32);
-                        } else {
-                            fill(scales, params.scales.get(run.group));
-                            if let Some(&zero_point) = own_zero_points.first() {
-                                fill(zero_points, zero_point as f32);
-                            }
-                        }
-                    },
-                );
+            move |value, scale, zero_point| {
+                lanes::round_narrow(steps_of(value, scale, divide), ties_away) + zero_point
             },
         );
-    }
-
-    /// Divides or multiplies each value by its own scale.
-    pub fn scale_to_steps(&self, base: &Params, values: &mut [f32]) {
-        let divide = base.divide;
-        vectorized(
-            base.backend(),
-            #[inline(always)]
-            || {
-                let pairs = values.iter_mut().zip(&self.scales);
-                if divide {
-                    pairs.for_each(|(value, &scale)| *value = to_steps(*value, scale, true));
-                } else {
-                    pairs.for_each(|(value, &scale)| *value = to_steps(*value, reciprocal(scale), false));
-                }
-            },
-        );
-    }
-
-    /// Rounds steps and adds the zero points, so that a plain cast gives the integer codes.
-    pub fn add_zero_points(&self, base: &Params, steps: &mut [f32]) {
-        let ties_away = base.ties_away;
-        vectorized(
-            base.backend(),
-            #[inline(always)]
-            || {
-                for (steps, &zero_point) in steps.iter_mut().zip(&self.zero_points) {
-                    *steps = if steps.is_nan() { 0.0 } else { lanes::round(*steps, ties_away) } + zero_point;
-                }
-            },
-        );
-    }
-
-    /// Turns plainly cast codes into real values.
-    pub fn scale_to_reals(&self, params: &TensorParams<'_>, codes: &mut [f32]) {
-        vectorized(
-            params.base.backend(),
-            #[inline(always)]
-            || {
-                if params.has_zero_points() {
-                    codes
-                        .iter_mut()
-                        .zip(&self.zero_points)
-                        .for_each(|(code, &zero_point)| *code -= zero_point);
-                }
-                codes
-                    .iter_mut()
-                    .zip(&self.scales)
-                    .for_each(|(steps, &scale)| *steps = steps_to_real(*steps, scale));
-            },
-        );
-    }
-}
-
-/// `slice::fill` spends most of a short run choosing among its loops.
-#[inline(always)]
-fn fill(run: &mut [f32], value: f32) {
-    if let Ok(block) = <&mut [f32; 32]>::try_from(&mut *run) {
-        *block = [value; 32];
-    } else if let Ok(block) = <&mut [f32; 16]>::try_from(&mut *run) {
-        *block = [value; 16];
     } else {
-        run.fill(value);
+        apply(
+            params,
+            values,
+            steps,
+            #[inline(always)]
+            move |value, scale, _| steps_of(value, scale, divide),
+        );
     }
+}
+
+/// Turns plainly cast `codes` into real values.
+pub(crate) fn to_reals(params: &TensorParams<'_>, codes: &[f32], values: &mut [f32]) {
+    // Even subtracting 0 would quiet a signalling NaN.
+    let shifts = params.has_zero_points();
+    apply(
+        params,
+        cast_slice(codes),
+        values,
+        #[inline(always)]
+        move |code, scale, zero_point| steps_to_real(if shifts { code - zero_point } else { code }, scale),
+    );
+}
+
+/// `value` in steps of `scale`, by division or by the reciprocal.
+#[inline(always)]
+pub(crate) fn steps_of(value: f32, scale: f32, divide: bool) -> f32 {
+    to_steps(value, if divide { scale } else { reciprocal(scale) }, divide)
+}
+
+/// Fills `dst` with `convert(value, scale, zero_point)` of each `f32` in `src`, the window of a
+/// tensor with groups. Zero points are exact up to 24 bits.
+#[inline(always)]
+pub(crate) fn apply(
+    params: &TensorParams<'_>,
+    src: &[u8],
+    dst: &mut [f32],
+    convert: impl Fn(f32, f32, f32) -> f32 + Copy,
+) {
+    let (params, src) = (*params, src.as_chunks::<4>().0);
+    let groups = params.groups.expect("only parameters with groups are spread");
+    let shared_zero_point = params.base.zero_point as f32;
+    vectorized(
+        params.base.backend(),
+        #[inline(always)]
+        move || {
+            groups.walk(
+                params.start(),
+                src.len(),
+                #[inline(always)]
+                |run| {
+                    let (src, dst) = (&src[run.elements.clone()], &mut dst[run.elements]);
+                    let zero_points = params.zero_points.get(run.group..).unwrap_or_default();
+                    let scale = params.scales.get(run.group);
+                    let zero_point =
+                        zero_points.first().map_or(shared_zero_point, |&zero_point| zero_point as f32);
+                    let (own_scales, own_zero_points) = match params.scales {
+                        Scales::Plain(scales) if run.each_its_own => (&scales[run.group..], zero_points),
+                        _ => (&[][..], &[][..]),
+                    };
+                    let ((lines, rest), (out_lines, out_rest)) =
+                        (src.as_chunks::<LANES>(), dst.as_chunks_mut::<LANES>());
+                    for (i, (line, out)) in lines.iter().zip(out_lines).enumerate() {
+                        kernel::prefetch(line.as_flattened(), LEAD);
+                        let scales = own_scales.as_chunks().0.get(i).copied().unwrap_or([scale; LANES]);
+                        let zero_points = match own_zero_points.as_chunks::<LANES>().0.get(i) {
+                            Some(own) => kernel::map(own, |zero_point| zero_point as f32),
+                            None => [zero_point; LANES],
+                        };
+                        let mut results: [f32; LANES] = bytemuck::cast(*line);
+                        for lane in 0..LANES {
+                            results[lane] = convert(results[lane], scales[lane], zero_points[lane]);
+                        }
+                        *out = results;
+                    }
+                    for (at, (value, out)) in (lines.len() * LANES..).zip(rest.iter().zip(out_rest)) {
+                        let zero_point = own_zero_points.get(at).map_or(zero_point, |&own| own as f32);
+                        *out = convert(
+                            f32::from_ne_bytes(*value),
+                            own_scales.get(at).copied().unwrap_or(scale),
+                            zero_point,
+                        );
+                    }
+                },
+            );
+        },
+    );
 }

@@ -49,15 +49,6 @@ impl Scales<'_> {
             Self::Shared { powers, unit } => powers[group].to_f32() * unit,
         }
     }
-
-    /// Fills `to` with the scales from `first` on.
-    #[inline(always)]
-    pub fn copy_to(&self, first: usize, to: &mut [f32]) {
-        match *self {
-            Self::Plain(scales) => to.copy_from_slice(&scales[first..first + to.len()]),
-            Self::Shared { .. } => to.iter_mut().zip(first..).for_each(|(to, group)| *to = self.get(group)),
-        }
-    }
 }
 
 impl From<Params> for TensorParams<'_> {

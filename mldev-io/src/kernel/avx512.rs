@@ -1,13 +1,14 @@
 //! The AVX-512 back end: F, BW, DQ and VL, which every such CPU since Skylake has.
 
 use core::arch::x86_64::*;
+use core::hint::black_box;
 
 use bytemuck::{Pod, cast, cast_ref};
 
 use super::Values;
 use super::blocks::{BLOCK, Blocks, Line};
 use super::lanes::Integer;
-use super::portable::{self, to_real, to_steps};
+use super::portable::{self, to_steps};
 use super::x86::{self, GREATEST_SAFE, LEAST_SAFE, Scaling};
 use crate::{ElementType, Params};
 
@@ -19,8 +20,10 @@ pub(super) fn run<R>(work: impl FnOnce() -> R) -> R {
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
 pub(super) fn encode(element: ElementType, blocks: Blocks<'_>, params: &Params) {
     match element {
-        ElementType::I8 => encode_8::<true>(blocks, params),
-        ElementType::U8 => encode_8::<false>(blocks, params),
+        ElementType::I8 if x86::is_plain(params) => encode_8::<true, true>(blocks, params),
+        ElementType::U8 if x86::is_plain(params) => encode_8::<false, true>(blocks, params),
+        ElementType::I8 => encode_8::<true, false>(blocks, params),
+        ElementType::U8 => encode_8::<false, false>(blocks, params),
         ElementType::I16 | ElementType::U16 => encode_16(element, blocks, params),
         ElementType::F16 => encode_f16(blocks, *params),
         _ => portable::encode(element, blocks, params, |to, line| stream(to, line)),
@@ -62,6 +65,7 @@ fn round(values: &Values, factor: f32, scaling: Scaling, ties_away: bool) -> [__
     portable::map(&steps, |steps| _mm512_cvtps_epi32(steps))
 }
 
+/// Callers pass the result through `black_box`, or the usual path's result would go through memory too.
 #[cold]
 #[inline(never)]
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
@@ -75,9 +79,11 @@ fn guarded<Code: Pod, Out: Pod>(
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
-fn encode_8<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
+fn encode_8<const SIGNED: bool, const PLAIN: bool>(blocks: Blocks<'_>, params: &Params) {
     let integer = Integer::new(if SIGNED { ElementType::I8 } else { ElementType::U8 }, params);
-    let (factor, scaling, ties_away) = (params.factor, Scaling::of(params), params.ties_away);
+    let factor = params.factor;
+    let (scaling, ties_away) =
+        if PLAIN { (Scaling::Multiply, false) } else { (Scaling::of(params), params.ties_away) };
     let zero_point = _mm512_set1_epi16(integer.zero_point as i16);
     // Packing works within each 128 bits, and so interleaves the four inputs.
     let order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
@@ -87,7 +93,7 @@ fn encode_8<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
             let [a, b, c, d] = round(values, factor, scaling, ties_away);
             let (low, high) = (_mm512_packs_epi32(a, b), _mm512_packs_epi32(c, d));
             if _mm512_cmpeq_epi16_mask(_mm512_min_epi16(low, high), _mm512_set1_epi16(i16::MIN)) != 0 {
-                return guarded(values, &integer, params, |code| code as u8);
+                return black_box(guarded(values, &integer, params, |code| code as u8));
             }
             let (low, high) = (_mm512_adds_epi16(low, zero_point), _mm512_adds_epi16(high, zero_point));
             let codes = if SIGNED { _mm512_packs_epi16(low, high) } else { _mm512_packus_epi16(low, high) };
@@ -108,7 +114,7 @@ fn encode_16(element: ElementType, blocks: Blocks<'_>, params: &Params) {
             let rounded @ [a, b, c, d] = round(values, factor, scaling, ties_away);
             let least = _mm512_min_epi32(_mm512_min_epi32(a, b), _mm512_min_epi32(c, d));
             if _mm512_cmplt_epi32_mask(least, _mm512_set1_epi32(LEAST_SAFE)) != 0 {
-                return guarded(values, &integer, params, |code| code as u16);
+                return black_box(guarded(values, &integer, params, |code| code as u16));
             }
             let [a, b, c, d] = portable::map(&rounded, |steps| {
                 _mm512_add_epi32(_mm512_min_epi32(steps, greatest), zero_point)
@@ -128,8 +134,11 @@ fn encode_f16(blocks: Blocks<'_>, params: Params) {
     blocks.map(
         |to, line| stream(to, line),
         |values: &Values| {
-            let steps: [__m512; 4] = cast(to_steps(values, &params));
-            portable::map(&steps, |steps| _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(steps))
+            let pairs: [[__m512; 2]; 2] = cast(to_steps(values, &params));
+            let narrow = |steps| _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(steps);
+            portable::map(&pairs, |[low, high]| {
+                _mm512_inserti64x4::<1>(_mm512_castsi256_si512(narrow(low)), narrow(high))
+            })
         },
     );
 }
@@ -140,7 +149,12 @@ fn decode_f16(blocks: Blocks<'_>, scale: f32) {
         |to, line| stream(to, line),
         |codes: &[[u8; 2]; BLOCK]| {
             let vectors: &[[u8; 32]; 4] = cast_ref(codes);
-            to_real(cast(portable::map(vectors, |codes| _mm512_cvtph_ps(cast(codes)))), scale)
+            let steps = portable::map(vectors, |codes| _mm512_cvtph_ps(cast(codes)));
+            if scale == 1.0 {
+                steps
+            } else {
+                portable::map(&steps, |steps| _mm512_mul_ps(steps, _mm512_set1_ps(scale)))
+            }
         },
     );
 }

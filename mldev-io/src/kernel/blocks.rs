@@ -1,6 +1,6 @@
 //! The loop that every tuned kernel shares: alignment, tails, the order of blocks, and the stores.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut};
 
 use crate::Params;
 
@@ -25,6 +25,10 @@ const WORTH_ALIGNING: usize = 16 * BLOCK;
 #[repr(C, align(64))]
 pub(super) struct Line(pub [u8; LINE]);
 
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Unaligned<T>(T);
+
 /// The same number of whole blocks in and out.
 pub(super) struct Blocks<'a> {
     pub src: &'a [u8],
@@ -40,24 +44,24 @@ impl Blocks<'_> {
     #[inline(always)]
     pub fn map<In: Pod, Out: Pod>(self, stream_line: impl Fn(&mut Line, Line), step: impl Fn(&In) -> Out) {
         let src: &[In] = bytemuck::cast_slice(self.src);
-        let dst = &mut self.dst[..src.len() * size_of::<Out>()];
+        let dst: &mut [Unaligned<Out>] = &mut bytemuck::cast_slice_mut(self.dst)[..src.len()];
         let is_long = self.stream && src.len() >= STREAMS * LEAST_STREAM;
         // An odd stride keeps the streams out of each other's cache sets.
         let stride = if is_long { src.len().div_ceil(STREAMS) | 1 } else { 1 };
         for first in 0..stride {
             let mut at = first;
             while at < src.len() {
-                let result = step(&src[at]);
-                let bytes = bytemuck::bytes_of(&result);
-                let out = &mut dst[at * size_of::<Out>()..][..size_of::<Out>()];
+                let (result, out) = (step(&src[at]), &mut dst[at]);
                 if self.stream {
-                    prefetch(bytemuck::bytes_of(&src[at]), INPUT_LEAD);
-                    for (to, line) in bytemuck::cast_slice_mut(out).iter_mut().zip(bytes.as_chunks().0) {
-                        stream_line(to, Line(*line));
+                    prefetch(bytes_of(&src[at]), INPUT_LEAD);
+                    let (lines, results) =
+                        (bytemuck::cast_slice_mut(bytes_of_mut(out)), bytes_of(&result).as_chunks().0);
+                    for line in 0..size_of::<Out>() / LINE {
+                        stream_line(&mut lines[line], Line(results[line]));
                     }
                 } else {
-                    prefetch(out, OUTPUT_LEAD);
-                    out.copy_from_slice(bytes);
+                    prefetch(bytes_of(out), OUTPUT_LEAD);
+                    *out = Unaligned(result);
                 }
                 at += stride;
             }

@@ -1,6 +1,8 @@
 //! Each conversion of one element, written without branches or float-to-integer casts so that a loop
 //! over it vectorizes. `scalar` is the plain statement of what these compute.
 
+use num_traits::float::FloatCore;
+
 use crate::minifloat::{Minifloat, NAN, Specials, power_of_two};
 use crate::{ElementType, Params};
 
@@ -9,12 +11,30 @@ const INFINITY: u32 = 0x7f80_0000;
 /// From here on every `f32` is an integer.
 const ALL_INTEGERS: f32 = power_of_two(23);
 
-/// Unlike `f32::clamp` and `f32::max`, these comparisons are single instructions. NaN gives 0.
+/// Adding this rounds an `f64` of up to 51 bits, and leaves the integer in the low bits.
+const SHIFTER: f64 = (3_u64 << 51) as f64;
+
+/// Unlike `f32::clamp` and `f32::max`, these comparisons are single instructions.
 #[inline(always)]
-fn clamp_or_zero<F: num_traits::float::FloatCore>(value: F, min: F, max: F) -> F {
-    let value = if value.is_nan() { F::zero() } else { value };
+fn clamp<F: FloatCore>(value: F, min: F, max: F) -> F {
     let value = if value > min { value } else { min };
     if value < max { value } else { max }
+}
+
+#[inline(always)]
+fn clamp_or_zero<F: FloatCore>(value: F, min: F, max: F) -> F {
+    clamp(if value.is_nan() { F::zero() } else { value }, min, max)
+}
+
+#[inline(always)]
+fn round_into_low_bits(value: f64, ties_away: bool) -> u64 {
+    (f64::from_bits(value.to_bits() | u64::from(ties_away)) + SHIFTER).to_bits()
+}
+
+/// The bits of the greatest magnitude. Infinity sorts above every number, and NaN above that.
+#[inline(always)]
+pub(crate) fn greatest_magnitude(values: &[f32]) -> u32 {
+    values.iter().fold(0, |greatest, value| value.abs().to_bits().max(greatest))
 }
 
 /// Rounds to the nearest integer, as a float.
@@ -24,6 +44,13 @@ pub(crate) fn round(value: f32, ties_away: bool) -> f32 {
     let even = (magnitude + ALL_INTEGERS) - ALL_INTEGERS;
     let rounded = if ties_away & (magnitude - even == 0.5) { even + 1.0 } else { even };
     if magnitude < ALL_INTEGERS { rounded.copysign(value) } else { value }
+}
+
+/// [`round`] for codes of up to 16 bits: NaN gives 0, and what no such code holds is cut short.
+#[inline(always)]
+pub(crate) fn round_narrow(value: f32, ties_away: bool) -> f32 {
+    let clamped = clamp_or_zero(value, -power_of_two(20), power_of_two(20));
+    (f32::from_bits(clamped.to_bits() | u32::from(ties_away)) + 1.5 * ALL_INTEGERS) - 1.5 * ALL_INTEGERS
 }
 
 /// Integers of up to 32 bits, with their zero point.
@@ -66,9 +93,9 @@ impl Integer {
     /// For 32 bits: the same in `f64`, which holds their range exactly.
     #[inline(always)]
     pub fn encode_wide(self, steps: f32) -> u32 {
-        let clamped = clamp_or_zero(f64::from(steps), self.min, self.max);
-        let shifted = f64::from_bits(clamped.to_bits() | u64::from(self.nudge)) + (3_u64 << 51) as f64;
-        (shifted.to_bits() as u32).wrapping_add_signed(self.zero_point)
+        let shifted =
+            round_into_low_bits(clamp_or_zero(f64::from(steps), self.min, self.max), self.nudge == 1);
+        (shifted as u32).wrapping_add_signed(self.zero_point)
     }
 
     /// The steps of a code of up to 16 bits. Flipping the sign bit counts from the least code.
@@ -91,13 +118,33 @@ pub(super) struct Integer64 {
     sign_bit: u64,
     zero_point: u64,
     ties_away: bool,
+    /// The ends of the range in steps from the zero point. They are exact where [`Self::SMALL`] reaches them.
+    min: f64,
+    max: f64,
 }
 
 impl Integer64 {
+    /// Magnitudes below this can be rounded in an `f64`.
+    pub const SMALL: f32 = power_of_two(50);
+
     #[inline(always)]
     pub fn new(element: ElementType, params: &Params) -> Self {
         let sign_bit = u64::from(element == ElementType::I64) << 63;
-        Self { sign_bit, zero_point: params.zero_point as u64 ^ sign_bit, ties_away: params.ties_away }
+        let zero_point = params.zero_point as u64 ^ sign_bit;
+        Self {
+            sign_bit,
+            zero_point,
+            ties_away: params.ties_away,
+            min: -(zero_point as f64),
+            max: !zero_point as f64,
+        }
+    }
+
+    /// [`encode`](Self::encode) in a third of the work, for magnitudes below [`Self::SMALL`].
+    #[inline(always)]
+    pub fn encode_small(self, steps: f32) -> u64 {
+        let shifted = round_into_low_bits(clamp(f64::from(steps), self.min, self.max), self.ties_away);
+        shifted.wrapping_add((self.zero_point ^ self.sign_bit).wrapping_sub(SHIFTER.to_bits()))
     }
 
     #[inline(always)]

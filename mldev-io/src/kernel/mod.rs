@@ -32,6 +32,7 @@ mod portable;
 
 use blocks::{BLOCK, Blocks};
 pub(crate) use blocks::{LINE, fence, prefetch};
+pub(crate) use portable::map;
 
 /// Evaluates the first expression with `$module` naming the back end's file, or else the second.
 macro_rules! dispatch {

@@ -35,7 +35,7 @@ pub(super) fn encode(element: ElementType, blocks: Blocks<'_>, params: &Params) 
         }
         ElementType::F16 => blocks.map(store, |values: &Values| {
             let steps: [float32x4_t; 16] = cast(to_steps(values, &params));
-            portable::map(&steps, |steps| vreinterpret_u16_f16(vcvt_f16_f32(steps)))
+            portable::map(&steps, |steps| half_bits(vcvt_f16_f32(steps)))
         }),
         _ => portable::encode(element, blocks, &params, store),
     }
@@ -47,13 +47,23 @@ pub(super) fn decode(element: ElementType, blocks: Blocks<'_>, params: &Params) 
     match element {
         ElementType::F16 => blocks.map(store, |codes: &[[u8; 2]; BLOCK]| {
             let vectors: &[[u8; 8]; 16] = cast_ref(codes);
-            to_real(
-                cast(portable::map(vectors, |codes| vcvt_f32_f16(vreinterpret_f16_u16(cast(codes))))),
-                scale,
-            )
+            to_real(cast(portable::map(vectors, |codes| vcvt_f32_f16(halves(codes)))), scale)
         }),
         _ => portable::decode(element, blocks, params, store),
     }
+}
+
+// `vreinterpret` would do for these two, but is declared to need half-precision arithmetic.
+#[inline(always)]
+fn half_bits(halves: float16x4_t) -> [u8; 8] {
+    // SAFETY: both types are 8 bytes, for which every bit pattern is valid.
+    unsafe { core::mem::transmute(halves) }
+}
+
+#[inline(always)]
+fn halves(bits: [u8; 8]) -> float16x4_t {
+    // SAFETY: as above.
+    unsafe { core::mem::transmute(bits) }
 }
 
 /// Arm cores notice a run of whole-line stores and stream it by themselves.

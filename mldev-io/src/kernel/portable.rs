@@ -10,7 +10,7 @@ use crate::{E8m0, E8m0Rounding, ElementType, Params};
 
 /// `array::map` is not reliably inlined, and a call would leave the instruction set behind.
 #[inline(always)]
-pub(super) fn map<A: Copy, B: Pod, const N: usize>(from: &[A; N], convert: impl Fn(A) -> B) -> [B; N] {
+pub(crate) fn map<A: Copy, B: Pod, const N: usize>(from: &[A; N], convert: impl Fn(A) -> B) -> [B; N] {
     let mut to = [B::zeroed(); N];
     let mut lane = 0;
     while lane < N {
@@ -74,7 +74,26 @@ pub(super) fn encode(
         }
         (Class::Signed | Class::Unsigned, 8) => {
             let integer = Integer64::new(element, &params);
-            each!(steps => integer.encode(steps));
+            blocks.map(
+                stream,
+                #[inline(always)]
+                |values: &Values| {
+                    let steps = to_steps(values, &params);
+                    if lanes::greatest_magnitude(&steps) < Integer64::SMALL.to_bits() {
+                        map(
+                            &steps,
+                            #[inline(always)]
+                            |steps| integer.encode_small(steps),
+                        )
+                    } else {
+                        map(
+                            &steps,
+                            #[inline(always)]
+                            |steps| integer.encode(steps),
+                        )
+                    }
+                },
+            );
         }
         (Class::Minifloat(format), _) => {
             let float = SmallFloat::new(format, params.saturate);

@@ -37,6 +37,13 @@ impl Scaling {
     }
 }
 
+/// Whether the rule only multiplies and rounds to even. That is so little work that even a
+/// well-predicted branch shows, so it gets kernels of its own.
+#[inline(always)]
+pub(super) fn is_plain(params: &Params) -> bool {
+    !params.ties_away && Scaling::of(params) == Scaling::Multiply
+}
+
 /// Below this, a 32-bit lane holds the mark of NaN or overflow, or could wrap when the zero point is added.
 pub(super) const LEAST_SAFE: i32 = -(1 << 30);
 /// This saturates any 16-bit type, and cannot wrap when the zero point is added.

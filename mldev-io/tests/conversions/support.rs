@@ -126,7 +126,7 @@ impl Random {
     pub fn zero_point(&mut self, element: ElementType) -> i128 {
         let (min, max) = integer_range(element);
         let any = min + i128::from(self.next()) % (max - min + 1);
-        if element.is_integer() { [0, min, max, any, any][self.below(5)] } else { 0 }
+        if element.is_integer() { [0, min, max, any, any, min + 2, max - 2][self.below(7)] } else { 0 }
     }
 
     /// Mostly ties of `scale` and their neighbours. Wild values are rare, so that many blocks have
