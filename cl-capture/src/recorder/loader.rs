@@ -200,3 +200,26 @@ unsafe extern "C" fn clInitLayer(
     unsafe { (*our_length, *ours) = (table.len() as u32, table.as_ptr()) };
     0
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::function::Function;
+    use crate::recorder::entries::entry;
+
+    #[test]
+    fn an_older_loaders_shorter_table_is_honoured() {
+        let mut below: Vec<usize> = (1000..1100).collect();
+        below[47] = 0;
+        let (mut length, mut ours) = (0, ptr::null());
+        // SAFETY: the table has 100 entries, and none of them is called.
+        let ours = unsafe {
+            assert_eq!(clInitLayer(100, below.as_ptr(), &mut length, &mut ours), 0);
+            slice::from_raw_parts(ours, length as usize)
+        };
+        let flush = entry(Function::Flush);
+        assert_eq!((length, ours[46], ours[47], ours[75]), (100, flush.wrapper as usize, 0, 1075));
+        assert_eq!(next(flush).map(|next| next.address), Some(1046));
+        assert!(BELOW_LAYER[100..].iter().all(|address| address.load(Ordering::Relaxed) == 0));
+    }
+}

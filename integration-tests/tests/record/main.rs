@@ -1,0 +1,11 @@
+//! `accelscope record`, on real programs.
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+mod applications;
+mod bench;
+mod known;
+mod launching;
+mod stand_in;
+mod stored;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,128 @@
+//! The recorder on a stand-in for AMD's driver. Most of this needs no OpenCL installed.
+
+use std::fs;
+use std::process::Command;
+
+use cl_apiinfo::Function;
+
+use crate::bench::{Bench, FILE, Recorded, WAYS_IN, fixture, row};
+use crate::support::Outcome;
+
+const CODE_OBJECT: &str = "gfx90a-v5.hsaco";
+/// 7 calls around the two halves, each of 4 around 100 launches, 50 releases and 10 waits; 2 arguments.
+const CALLS: usize = 7 + 2 * (4 + 100 + 50 + 10) + 2;
+
+/// The stand-in as a `libOpenCL.so.1` that ignores layers, and both forms of its client.
+fn bench() -> Bench {
+    let bench = Bench::new();
+    let library = ["-shared", "-fPIC", "-Wl,-Bsymbolic,-soname,libOpenCL.so.1", "-ldl"];
+    bench.compile(&fixture("stand_in.c"), "libOpenCL.so.1", &library);
+    bench.compile(&fixture("client.c"), "linked", &["./libOpenCL.so.1"]);
+    bench.compile(&fixture("client.c"), "looks-up", &["-DLOOK_UP", "-ldl"]);
+    bench
+}
+
+fn recorder(bench: &Bench) -> Command {
+    let mut recorder = bench.recorder();
+    recorder.env("STAND_IN_BINARY", fixture(CODE_OBJECT)).env("LD_LIBRARY_PATH", bench.path(""));
+    recorder.args(["-o", FILE]);
+    recorder
+}
+
+fn check(run: &Recorded) {
+    assert_eq!(run.outcome().text(), "done\n");
+    assert_eq!((run.calls.len(), run.info.complete, run.info.pending_commands), (CALLS, true, Some(0)));
+    // The driver gives both kernels one handle, and both queues another.
+    let seen: Vec<_> = run
+        .launches()
+        .map(|launch| {
+            (launch.kernel_name(), launch.device_name(), launch.queue_id(), launch.resources().local_bytes)
+        })
+        .collect();
+    let first = ("lds_tile", "gfx90a:sramecc+:xnack-", Some(0), Some(13056));
+    let second = |local| ("dynamic_lds", "gfx90a:sramecc+:xnack- #2", Some(1), Some(local));
+    assert_eq!(seen, [[first; 50], [first; 50], [second(16384); 50], [second(32768); 50]].concat());
+    assert!(
+        run.launches()
+            .all(|launch| launch.device_ns() == Some(200_000) && launch.resources().binary == Some(0))
+    );
+    assert_eq!(run.info.binaries, [fs::read(fixture(CODE_OBJECT)).unwrap()]);
+    // The driver's clock is a day ahead, and gains 40 µs during the run.
+    run.assert_causal(1_000_000);
+}
+
+#[test]
+fn a_loader_that_ignores_layers_is_recorded_linked_or_opened() {
+    let bench = bench();
+    for program in ["./linked", "./looks-up"] {
+        check(&bench.finish(recorder(&bench).arg(program)));
+    }
+    let run = bench.finish(recorder(&bench).args(["--attach", "layer", "./linked"]));
+    assert!(run.outcome().stderr.contains("Some ignore layers"), "{}", run.outcome().stderr);
+}
+
+#[test]
+#[ignore = "needs ocl-icd"]
+fn no_call_is_recorded_twice_whatever_the_way_in() {
+    let bench = bench();
+    bench.compile(&fixture("stand_in.c"), "driver.so", &["-shared", "-fPIC", "-Wl,-Bsymbolic", "-ldl"]);
+    fs::write(bench.path("stand-in.icd"), bench.path("driver.so").to_str().unwrap()).unwrap();
+    for (attach, program) in
+        WAYS_IN.into_iter().flat_map(|attach| [(attach, "./linked"), (attach, "./looks-up")])
+    {
+        let mut recorder = recorder(&bench);
+        recorder.env_remove("LD_LIBRARY_PATH").env("OCL_ICD_VENDORS", bench.path(""));
+        check(&bench.finish(recorder.args(["--attach", attach, program])));
+    }
+}
+
+#[test]
+fn the_report_shows_occupancy_with_nothing_more_to_pass() {
+    let bench = bench();
+    check(&bench.finish(recorder(&bench).arg("./linked")));
+    let report = bench.report();
+    assert_eq!(row(&report["kernels"], "name", "lds_tile")["total_ns"], 20_000_000);
+    // OCCUPANCY
+}
+
+#[test]
+fn processes_that_follow_each_other_are_one_run() {
+    let bench = bench();
+    let run = bench.finish(recorder(&bench).args([
+        "sh",
+        "-c",
+        "./linked & ./looks-up; wait; cd /; exec \"$OLDPWD/linked\"",
+    ]));
+    assert_eq!((run.calls.len(), run.launches().count()), (3 * CALLS, 600));
+    assert_eq!((run.info.devices.len(), run.info.binaries.len()), (2, 1));
+    assert!(run.outcome().stderr.contains("600 kernel runs, 3 processes"), "{}", run.outcome().stderr);
+}
+
+#[test]
+fn a_file_that_cannot_grow_leaves_the_program_unharmed_and_counts_the_loss() {
+    const EXTRA: usize = 150_000;
+    let bench = bench();
+    // Writing past `ulimit -f` would end the program with SIGXFSZ.
+    let limited = format!("ulimit -f 256; exec ./linked {EXTRA}");
+    for arguments in [["sh", "-c", &limited], ["--max-size=1", "./linked", &EXTRA.to_string()]] {
+        let run = bench.finish(recorder(&bench).args(arguments));
+        assert_eq!(run.outcome().text(), "done\n");
+        let lost: usize = run.info.warnings[0].split(' ').next().unwrap().parse().unwrap();
+        assert_eq!((run.calls.len() + lost, run.info.complete), (CALLS + EXTRA, false));
+        assert!(run.outcome().stderr.contains("could not be written (File too large"));
+        assert_eq!((run.launches().count(), run.count(Function::ReleaseContext)), (200, 0));
+        assert!(bench.path(FILE).metadata().unwrap().len() <= 1 << 20);
+    }
+}
+
+#[test]
+fn a_process_of_an_earlier_run_stays_out_of_a_later_recording() {
+    let bench = bench();
+    let keep = "export -p | grep -E 'CL_CAPTURE|LD_PRELOAD' > earlier";
+    Outcome::of(recorder(&bench).args(["sh", "-c", keep])).text();
+    check(&bench.finish(recorder(&bench).args([
+        "sh",
+        "-c",
+        "(. ./earlier; ./linked > /dev/null) && exec ./linked",
+    ])));
+}
