@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use cl_apiinfo::Function;
+use cl_apiinfo::{Function, Handle};
 
 use crate::bench::{Bench, FILE, Recorded, WAYS_IN, fixture, row};
 use crate::support::Outcome;
@@ -47,6 +47,10 @@ fn check(run: &Recorded) {
             .all(|launch| launch.device_ns() == Some(200_000) && launch.resources().binary == Some(0))
     );
     assert_eq!(run.info.binaries, [fs::read(fixture(CODE_OBJECT)).unwrap()]);
+    for four in run.launches().collect::<Vec<_>>().chunks(4) {
+        assert_eq!(four[1].argument(7).list().map(|list| Handle(list[0])), four[0].event(), "the wait list as given");
+        assert!(four[0].event().is_some() && four[2].event().is_none(), "our own events stay unseen");
+    }
     // The driver's clock is a day ahead, and gains 40 µs during the run.
     run.assert_causal(1_000_000);
 }
