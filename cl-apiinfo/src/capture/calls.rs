@@ -210,9 +210,13 @@ impl Times {
     fn place(
         &mut self,
         [queued, submitted, started, ended]: [u64; 4],
-        offset: i128,
+        fitted: Option<i128>,
         command: &mut Command<'_>,
     ) {
+        // This holds by the fit already, except for a command that was left out of it.
+        let first = [queued, submitted, started].into_iter().filter(|&stamp| stamp != 0).min().unwrap_or(0);
+        let least = i128::from(command.call.start_ns) - i128::from(first);
+        let offset = fitted.map_or(least, |fitted| fitted.max(least));
         // A step in the offset must not make commands overlap that the device ran one after the other.
         let last = self.queue_ends.entry(command.queue_id).or_insert((u64::MAX, 0));
         let run_offset = if started >= last.0 { offset.max(last.1 - i128::from(started)) } else { offset };

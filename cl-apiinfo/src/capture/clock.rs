@@ -50,9 +50,9 @@ impl Fit {
     }
 
     /// What to add to the device's times of the completion at `place`.
-    pub fn offset(&self, place: u64) -> i128 {
+    pub fn offset(&self, place: u64) -> Option<i128> {
         let after = self.steps.partition_point(|step| step.first <= place);
-        let bounds = self.steps[..after].last().map(|step| step.bounds);
-        bounds.filter(|bounds| bounds.low > 0 || bounds.high < 0).map_or(0, |bounds| bounds.low)
+        let Bounds { low, high } = self.steps.get(after.saturating_sub(1))?.bounds;
+        Some(if low > 0 || high < 0 { low } else { 0 })
     }
 }

@@ -31,8 +31,8 @@ struct Completion {
 pub enum Ending {
     Timed {
         stamps: [u64; 4],
-        /// What to add to them to get the host's time.
-        offset: i128,
+        /// What to add to them to get the host's time, if any command of the device tells.
+        offset: Option<i128>,
     },
     /// It ran, and the driver gave no times.
     Untimed,
@@ -115,7 +115,9 @@ impl Completions {
     pub fn survey(&mut self, input: &mut (impl Read + Seek)) -> Result<()> {
         let mut cursor = Cursor::default();
         while let Some((completion, start, bounds)) = cursor.next(input, &self.chunks)? {
-            if completion.is_timed() {
+            // NVIDIA's driver gives a command that had nothing to do no such stamp, and another's times.
+            let was_queued = completion.stamps[0] != 0;
+            if completion.is_timed() && was_queued {
                 self.clocks.entry(completion.device).or_default().add(completion.place, start, bounds);
             }
             if cursor.is_past(completion.command) {
@@ -126,11 +128,10 @@ impl Completions {
     }
 
     fn ending(&self, completion: Completion) -> Ending {
-        match self.clocks.get(&completion.device) {
-            Some(clock) if completion.is_timed() => {
-                Ending::Timed { stamps: completion.stamps, offset: clock.offset(completion.place) }
-            }
-            _ if completion.status == 0 => Ending::Untimed,
+        let offset = self.clocks.get(&completion.device).and_then(|clock| clock.offset(completion.place));
+        match completion.status {
+            0 if completion.is_timed() => Ending::Timed { stamps: completion.stamps, offset },
+            0 => Ending::Untimed,
             _ => Ending::Failed,
         }
     }

@@ -35,8 +35,7 @@ struct Pending {
 enum Depth {
     /// Cheap, and finds what has finished in order.
     Poll,
-    /// Also finds commands that failed or overtook many others. Asking for a status makes some drivers
-    /// flush, so this is rare.
+    /// Also finds commands that overtook many others.
     Sweep,
 }
 
@@ -144,7 +143,7 @@ fn take_ended(commands: &mut VecDeque<Pending>, depth: Depth, mut ended: impl Fn
     while running.len() < reach
         && let Some(command) = commands.pop_front()
     {
-        match command.outcome(depth) {
+        match command.outcome() {
             Some(outcome) => ended(command, outcome),
             None => running.push(command),
         }
@@ -153,13 +152,9 @@ fn take_ended(commands: &mut VecDeque<Pending>, depth: Depth, mut ended: impl Fn
 }
 
 impl Pending {
-    fn outcome(&self, depth: Depth) -> Option<Outcome> {
-        if let Some(times) = self.event.times() {
-            return Some(Ok(times));
-        }
-        if depth == Depth::Poll {
-            return None;
-        }
+    /// The status is asked first. For a command that has not ended, NVIDIA's driver gives times of zero where
+    /// it should fail.
+    fn outcome(&self) -> Option<Outcome> {
         match self.event.status() {
             driver::COMPLETE => Some(self.event.times().ok_or(driver::COMPLETE)),
             status => (status < 0).then_some(Err(status)),

@@ -111,18 +111,13 @@ impl Event {
     /// # Safety
     /// `event` is valid.
     pub unsafe fn retain(event: usize) -> Option<Self> {
-        Some(Self(event)).filter(|event| event.count(Function::RetainEvent))
+        // SAFETY: see above.
+        unsafe { count(Function::RetainEvent, event) }.then_some(Self(event))
     }
 
     pub fn release(self) {
-        self.count(Function::ReleaseEvent);
-    }
-
-    fn count(&self, function: Function) -> bool {
-        type Count = unsafe extern "C" fn(usize) -> i32;
-        // SAFETY: both functions have this signature, and the event is valid.
-        let call = |address| unsafe { mem::transmute::<usize, Count>(address)(self.0) };
-        loader::next(entry(function)).is_some_and(|next| call(next.address) == SUCCESS)
+        // SAFETY: we hold a reference.
+        unsafe { count(Function::ReleaseEvent, self.0) };
     }
 
     /// Queued, submitted, started and ended, once the command is complete.
@@ -130,8 +125,7 @@ impl Event {
         const QUEUED: u32 = 0x1280;
         // SAFETY: we hold a reference.
         let event = unsafe { Subject::new(Function::GetEventProfilingInfo, self.0) };
-        let ended = event.word(QUEUED + 3)?;
-        Some([event.word(QUEUED)?, event.word(QUEUED + 1)?, event.word(QUEUED + 2)?, ended])
+        Some([event.word(QUEUED)?, event.word(QUEUED + 1)?, event.word(QUEUED + 2)?, event.word(QUEUED + 3)?])
     }
 
     pub fn status(&self) -> i32 {
@@ -142,22 +136,33 @@ impl Event {
     }
 }
 
-/// Answers a query as a driver would.
+/// Runs `work` on a queue that lives only so long. `None` if the driver makes none.
 ///
 /// # Safety
-/// `value` is null or has `room` bytes, and `size` is null or writable.
-pub unsafe fn answer(answer: &[u8], room: usize, value: *mut u8, size: *mut usize) -> i32 {
-    if !value.is_null() && room < answer.len() {
-        return INVALID_VALUE;
-    }
+/// The handles are valid, and `properties` is empty or a list that ends in zero.
+pub unsafe fn with_queue<T>(
+    context: usize,
+    device: usize,
+    properties: &[u64],
+    work: impl FnOnce(usize) -> T,
+) -> Option<T> {
+    type Create = unsafe extern "C" fn(usize, usize, *const u64, *mut i32) -> usize;
+    let create = loader::next(entry(Function::CreateCommandQueueWithProperties))?.address;
+    let properties = if properties.is_empty() { ptr::null() } else { properties.as_ptr() };
     // SAFETY: see above.
     unsafe {
-        if !value.is_null() {
-            value.copy_from(answer.as_ptr(), answer.len());
-        }
-        if !size.is_null() {
-            size.write_unaligned(answer.len());
-        }
+        let queue = mem::transmute::<usize, Create>(create)(context, device, properties, ptr::null_mut());
+        let result = (queue != 0).then(|| work(queue))?;
+        count(Function::ReleaseCommandQueue, queue);
+        Some(result)
     }
-    SUCCESS
+}
+
+/// # Safety
+/// `function` retains or releases objects like `object`, which is valid.
+unsafe fn count(function: Function, object: usize) -> bool {
+    type Count = unsafe extern "C" fn(usize) -> i32;
+    // SAFETY: see above.
+    let call = |address| unsafe { mem::transmute::<usize, Count>(address)(object) };
+    loader::next(entry(function)).is_some_and(|next| call(next.address) == SUCCESS)
 }

@@ -9,7 +9,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::{mem, ptr, slice};
 
-use super::driver::{self, INVALID_VALUE};
+use super::driver::{INVALID_VALUE, SUCCESS};
 use super::entries::{ENTRIES, Entry, SLOTS};
 use super::sys;
 
@@ -169,8 +169,19 @@ unsafe extern "C" fn clGetLayerInfo(name: u32, room: usize, value: *mut u8, size
         NAME => b"cl-capture\0",
         _ => return INVALID_VALUE,
     };
-    // SAFETY: the loader keeps the rules of OpenCL's queries.
-    unsafe { driver::answer(answer, room, value, size) }
+    if !value.is_null() && room < answer.len() {
+        return INVALID_VALUE;
+    }
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    unsafe {
+        if !value.is_null() {
+            value.copy_from(answer.as_ptr(), answer.len());
+        }
+        if !size.is_null() {
+            size.write(answer.len());
+        }
+    }
+    SUCCESS
 }
 
 #[cfg_attr(recorder, unsafe(no_mangle))]
@@ -198,7 +209,7 @@ unsafe extern "C" fn clInitLayer(
     }
     // SAFETY: both point to the loader's variables.
     unsafe { (*our_length, *ours) = (table.len() as u32, table.as_ptr()) };
-    0
+    SUCCESS
 }
 
 #[cfg(test)]

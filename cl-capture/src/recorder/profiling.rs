@@ -16,10 +16,21 @@ const EVENT_QUEUE: u32 = 0x11D0;
 pub const PROFILING: u64 = 2;
 const ON_DEVICE: u64 = 4;
 
-type Queues = BTreeMap<usize, Vec<u64>>;
+/// How the program asked for a queue.
+#[derive(Clone)]
+struct Asked {
+    context: usize,
+    device: usize,
+    /// Whether it used the function that takes a list. An older driver has no such function.
+    with_list: bool,
+    /// Empty for a null pointer.
+    properties: Vec<u64>,
+}
 
-/// The queues that the program made without profiling, with the list of properties that it gave. An entry
-/// stays until its handle is used again, since events outlive their queue.
+type Queues = BTreeMap<usize, Asked>;
+
+/// The queues that the program made without profiling. An entry stays until its handle is used again, since
+/// events outlive their queue.
 static HIDDEN: Mutex<Queues> = Mutex::new(BTreeMap::new());
 
 /// A forked child inherits the queues, and must not inherit the lock held.
@@ -77,7 +88,8 @@ unsafe fn create_queue(
         let ours = if takes_list { pairs.as_ptr().expose_provenance() } else { (flags | PROFILING) as usize };
         let queue = forward(&[context, device, ours, status]);
         if queue != 0 {
-            sys::lock(&HIDDEN).insert(queue, given);
+            sys::lock(&HIDDEN)
+                .insert(queue, Asked { context, device, with_list: takes_list, properties: given });
             return queue;
         }
     }
@@ -88,16 +100,18 @@ unsafe fn create_queue(
 
 unsafe fn queue_info(arguments: &[usize], forward: &dyn Fn(&[usize]) -> usize) -> i32 {
     let &[queue, name, room, value, size] = arguments else { unreachable!() };
-    let Some(given) = sys::lock(&HIDDEN).get(&queue).cloned() else { return forward(arguments) as i32 };
-    let value = ptr::with_exposed_provenance_mut::<u64>(value);
-    // A driver from before OpenCL 3.0 must still refuse this question.
-    let mut true_size = 0usize;
-    let size_only = [queue, name, 0, 0, (&raw mut true_size).expose_provenance()];
-    if name as u32 == QUEUE_PROPERTIES_ARRAY && forward(&size_only) as i32 == SUCCESS {
-        let bytes: Vec<u8> = given.iter().flat_map(|word| word.to_ne_bytes()).collect();
-        // SAFETY: these are the program's arguments to a query.
-        return unsafe { driver::answer(&bytes, room, value.cast(), ptr::with_exposed_provenance_mut(size)) };
+    let Some(asked) = sys::lock(&HIDDEN).get(&queue).cloned() else { return forward(arguments) as i32 };
+    // Drivers differ in how they echo a list, so the answer comes from a queue made as the program asked.
+    if name as u32 == QUEUE_PROPERTIES_ARRAY && asked.with_list {
+        let ask = |twin| forward(&[twin, name, room, value, size]) as i32;
+        // SAFETY: the queue in question keeps its context and device.
+        if let Some(status) =
+            unsafe { driver::with_queue(asked.context, asked.device, &asked.properties, ask) }
+        {
+            return status;
+        }
     }
+    let value = ptr::with_exposed_provenance_mut::<u64>(value);
     let status = forward(arguments) as i32;
     if name as u32 == QUEUE_PROPERTIES && status == SUCCESS && !value.is_null() {
         // SAFETY: the driver has just written the flags there.

@@ -27,7 +27,7 @@ fn the_sample_program_shows_its_mistakes_and_the_tuned_one_does_not() {
 #[ignore = "needs clpeak and an OpenCL runtime"]
 fn clpeak_measures_as_usual() {
     let bench = Bench::new();
-    let run = bench.record("both", &["clpeak", "--kernel-latency"]);
+    let run = bench.record("both", &["clpeak", "-p", "0", "-d", "0", "--kernel-latency"]);
     let line = run.outcome().text().lines().find(|line| line.contains("Kernel launch latency")).unwrap();
     let theirs: f64 = line.split_whitespace().nth(4).unwrap().parse().unwrap();
     // It prints the mean time from queued to started, in whole microseconds, after two launches to warm up.

@@ -77,7 +77,10 @@ impl Recorded {
         let mut calls = Vec::new();
         let mut keep = |call: &dyn ICLAPIInfoDataHandler| {
             if let Some(command) = call.as_enqueue().filter(|command| command.running_ns().is_some()) {
-                assert!(command.queued_ns() >= Some(call.start_ns()), "queued before its call");
+                assert!(
+                    command.queued_ns().is_none_or(|queued| queued >= call.start_ns()),
+                    "queued before its call"
+                );
                 assert!(command.running_ns() >= Some(call.start_ns()), "started before its call");
             }
             calls.push(CLAPIInfo::from_handler(call).into_owned());

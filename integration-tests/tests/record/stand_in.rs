@@ -9,8 +9,8 @@ use crate::bench::{Bench, FILE, Recorded, WAYS_IN, fixture, row};
 use crate::support::Outcome;
 
 const CODE_OBJECT: &str = "gfx90a-v5.hsaco";
-/// 7 calls around the two halves, each of 4 around 100 launches, 50 releases and 10 waits; 2 arguments.
-const CALLS: usize = 7 + 2 * (4 + 100 + 50 + 10) + 2;
+/// 7 calls around the two halves, each of 6 around 100 launches, 50 releases and 10 waits; 2 arguments.
+const CALLS: usize = 7 + 2 * (6 + 100 + 50 + 10) + 2;
 
 /// The stand-in as a `libOpenCL.so.1` that ignores layers, and both forms of its client.
 fn bench() -> Bench {
@@ -48,7 +48,11 @@ fn check(run: &Recorded) {
     );
     assert_eq!(run.info.binaries, [fs::read(fixture(CODE_OBJECT)).unwrap()]);
     for four in run.launches().collect::<Vec<_>>().chunks(4) {
-        assert_eq!(four[1].argument(7).list().map(|list| Handle(list[0])), four[0].event(), "the wait list as given");
+        assert_eq!(
+            four[1].argument(7).list().map(|list| Handle(list[0])),
+            four[0].event(),
+            "the wait list as given"
+        );
         assert!(four[0].event().is_some() && four[2].event().is_none(), "our own events stay unseen");
     }
     // The driver's clock is a day ahead, and gains 40 µs during the run.
