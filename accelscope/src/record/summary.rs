@@ -52,6 +52,10 @@ pub fn tell(args: &Args, path: &Path, file: File, outcome: &Outcome, status: Exi
             text::counted(pending, "command")
         ));
     }
+    // Programs with several back ends list OpenCL's devices even when they go on to use another.
+    if counts.launches == 0 && info.complete {
+        output::warn("the program ran no OpenCL kernel. It may have chosen CUDA, HIP or the CPU instead");
+    }
     if args.quiet {
         return Ok(());
     }

@@ -3,6 +3,7 @@
 //! A loader that supports layers calls [`clInitLayer`]. For the others the library is preloaded, so that it
 //! provides OpenCL's symbols to programs that are linked to them, and [`dlsym`] to programs that look them
 //! up. Once the layer is set up all calls go on to what lies below it, so none comes through twice.
+#![allow(non_snake_case, reason = "the layer's names are OpenCL's")]
 
 use std::arch::naked_asm;
 use std::ffi::{CStr, c_char, c_void};
@@ -159,7 +160,6 @@ unsafe extern "C" fn look_up_opencl(library: *mut c_void, name: *const c_char) -
 }
 
 #[cfg_attr(recorder, unsafe(no_mangle))]
-#[allow(non_snake_case, reason = "the name is OpenCL's")]
 unsafe extern "C" fn clGetLayerInfo(name: u32, room: usize, value: *mut u8, size: *mut usize) -> i32 {
     const API_VERSION: u32 = 0x4240;
     const NAME: u32 = 0x4241;
@@ -185,7 +185,6 @@ unsafe extern "C" fn clGetLayerInfo(name: u32, room: usize, value: *mut u8, size
 }
 
 #[cfg_attr(recorder, unsafe(no_mangle))]
-#[allow(non_snake_case, reason = "the name is OpenCL's")]
 unsafe extern "C" fn clInitLayer(
     length: u32,
     below: *const usize,
@@ -209,6 +208,25 @@ unsafe extern "C" fn clInitLayer(
     }
     // SAFETY: both point to the loader's variables.
     unsafe { (*our_length, *ours) = (table.len() as u32, table.as_ptr()) };
+    SUCCESS
+}
+
+/// ocl-icd 2.3.5 rejects a layer that has only [`clInitLayer`].
+#[cfg_attr(recorder, unsafe(no_mangle))]
+unsafe extern "C" fn clInitLayerWithProperties(
+    length: u32,
+    below: *const usize,
+    our_length: *mut u32,
+    ours: *mut *const usize,
+    _properties: *const u64,
+) -> i32 {
+    // SAFETY: the first four arguments are the same.
+    unsafe { clInitLayer(length, below, our_length, ours) }
+}
+
+/// The loader is kept loaded, so this comes after the exit handler that ends our use of the driver.
+#[cfg_attr(recorder, unsafe(no_mangle))]
+extern "C" fn clDeinitLayer() -> i32 {
     SUCCESS
 }
 

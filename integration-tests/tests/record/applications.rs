@@ -59,8 +59,17 @@ fn pyopencl_and_the_loader_in_its_wheel_are_recorded() {
 fn exhaustive_hashcat_finds_its_password() {
     const MD5_OF_HELLO: &str = "5d41402abc4b2a76b9719d911017c592";
     let bench = Bench::new();
-    let hashcat =
-        ["hashcat", "--quiet", "--potfile-disable", "--force", "-m0", "-a3", MD5_OF_HELLO, "?l?l?l?l?l"];
+    let hashcat = [
+        "hashcat",
+        "--quiet",
+        "--potfile-disable",
+        "--force",
+        "--backend-ignore-cuda",
+        "-m0",
+        "-a3",
+        MD5_OF_HELLO,
+        "?l?l?l?l?l",
+    ];
     let run = bench.record("both", &hashcat);
     assert!(run.outcome().text().contains(&format!("{MD5_OF_HELLO}:hello")));
     assert!(run.launches().any(|launch| launch.kernel_name().starts_with("m00000")));
