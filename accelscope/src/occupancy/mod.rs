@@ -1,6 +1,8 @@
 //! The `occupancy` verb, and `report` on AMD kernels.
 
 mod args;
+mod beside;
+mod join;
 mod open;
 mod rows;
 mod select;
@@ -10,6 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 pub use args::{Args, Options};
+pub use join::Join;
 use occupancy::rcp::Row;
 use occupancy::{IOccupancyInfoDataHandler, Kernel, chart};
 pub use open::{Kernels, recognize};

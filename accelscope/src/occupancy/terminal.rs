@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{Result, Write};
 
-use occupancy::{AdviceKind, AgprFile, CAVEAT, Device, Model, Resource, Summary};
+use occupancy::{Advice, AdviceKind, AgprFile, CAVEAT, Device, Model, Resource, Summary};
 
 use super::{Handler, select};
 use crate::table::Column::{Number, Text};
@@ -23,7 +23,7 @@ pub struct View {
     pub details: bool,
 }
 
-fn decimal(value: f64) -> String {
+pub fn decimal(value: f64) -> String {
     ((value * 100.0).round() / 100.0).to_string()
 }
 
@@ -200,18 +200,19 @@ fn file_name(path: &str) -> String {
     }
 }
 
+/// The advice that calls for a change.
+pub fn to_act_on<'a>(summary: &'a Summary<'_>) -> impl Iterator<Item = &'a Advice> {
+    summary.advice.iter().filter(|advice| match advice.kind {
+        AdviceKind::Headroom | AdviceKind::Compiler | AdviceKind::Assumption => false,
+        AdviceKind::Padding => advice.waves_per_simd > Some(summary.waves_per_simd),
+        _ => true,
+    })
+}
+
 fn changes(out: &mut dyn Write, kernels: &[&Handler]) -> Result<()> {
-    let advised = kernels.iter().filter_map(|&kernel| {
-        let mut summary = Summary::of(kernel);
-        let now = Some(summary.waves_per_simd);
-        summary.advice.retain(|advice| match advice.kind {
-            AdviceKind::Headroom | AdviceKind::Compiler | AdviceKind::Assumption => false,
-            AdviceKind::Padding => advice.waves_per_simd > now,
-            _ => true,
-        });
-        (!summary.advice.is_empty()).then_some(summary)
-    });
-    let advised: Vec<_> = advised.take(ADVISED).collect();
+    let summaries = kernels.iter().map(|&kernel| Summary::of(kernel));
+    let advised: Vec<_> =
+        summaries.filter(|summary| to_act_on(summary).next().is_some()).take(ADVISED).collect();
     if advised.is_empty() {
         return Ok(());
     }
@@ -219,7 +220,7 @@ fn changes(out: &mut dyn Write, kernels: &[&Handler]) -> Result<()> {
     for summary in advised {
         let name = short_name(&summary, usize::from(table::width()).saturating_sub(24).max(20));
         table::paragraph(out, "  ", &format!("{name} on {}", summary.target_id))?;
-        summary.advice.iter().try_for_each(|advice| table::paragraph(out, "    - ", &advice.message))?;
+        to_act_on(&summary).try_for_each(|advice| table::paragraph(out, "    - ", &advice.message))?;
     }
     writeln!(out)
 }

@@ -11,9 +11,10 @@ use anyhow::{Context, Result, bail, ensure};
 use cl_apiinfo::{Analysis, Report};
 
 pub use self::source::{Trace, open, recognize};
-pub use self::terminal::rate;
+pub use self::terminal::{rate, sizes};
 pub use self::verdict::{kernel_ns, or_unnamed, verdict};
 use crate::input::Input;
+use crate::occupancy::Join;
 use crate::output::{self, Format};
 use crate::{report, text};
 
@@ -63,11 +64,11 @@ pub fn report(input: &Input, args: &report::Args) -> Result<ExitCode> {
     let mut trace = open(input)?;
     let report = analyze(&mut trace, &args.opencl)?;
     warn(input.name(), &report.trace);
-    // occupancy: join here, and hand the result to the views.
+    let occupancy = Join::of(input, &report, &args.occupancy)?;
     output::write(args.output.as_deref(), |out| match args.format {
-        Format::Table => Ok(terminal::write(out, input.name(), &report, args.opencl.all)?),
-        Format::Json => output::json(out, "opencl", &report),
-        Format::Csv => rows::csv(out, &report),
+        Format::Table => Ok(terminal::write(out, input.name(), &report, &occupancy, args.opencl.all)?),
+        Format::Json => occupancy.write_json(out, &report),
+        Format::Csv => rows::csv(out, &report, &occupancy),
         Format::Html => crate::html::opencl::write(out, &mut trace, &report, &args.opencl),
     })?;
     Ok(ExitCode::SUCCESS)

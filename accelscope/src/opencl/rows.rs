@@ -7,6 +7,7 @@ use anyhow::Result;
 use cl_apiinfo::{Report, Timing};
 use serde::Serialize;
 
+use crate::occupancy::{Handler, Join};
 use crate::text::csv_cell;
 
 #[derive(Default, Serialize)]
@@ -26,6 +27,7 @@ struct Row<'a> {
     bytes: Option<u64>,
     severity: Option<String>,
     message: Cow<'a, str>,
+    occupancy_percent: Option<f64>,
 }
 
 impl<'a> Row<'a> {
@@ -45,7 +47,7 @@ impl<'a> Row<'a> {
     }
 }
 
-pub fn csv(out: &mut dyn Write, report: &Report) -> Result<()> {
+pub fn csv(out: &mut dyn Write, report: &Report, occupancy: &Join) -> Result<()> {
     let mut rows = csv::Writer::from_writer(out);
     let state = if report.complete { "complete" } else { "incomplete" };
     rows.serialize(Row {
@@ -56,16 +58,21 @@ pub fn csv(out: &mut dyn Write, report: &Report) -> Result<()> {
         let row = Row::total("device", "busy", device.commands, Some(device.busy_ns));
         rows.serialize(Row { device: csv_cell(&device.name), ..row })?;
     }
-    for kernel in &report.kernels {
-        let row = |section, timing| Row {
+    for (k, kernel) in report.kernels.iter().enumerate() {
+        let row = |section, timing, found: Option<&Handler>| Row {
+            occupancy_percent: found.map(|found| found.occupancy_percent()),
             device: csv_cell(&kernel.device),
             ..Row::timed(section, &kernel.name, timing)
         };
-        rows.serialize(row("kernel", &kernel.timing))?;
-        for shape in &kernel.shapes {
+        rows.serialize(row("kernel", &kernel.timing, occupancy.kernel(k)))?;
+        for (s, shape) in kernel.shapes.iter().enumerate() {
             let [global_size, local_size] =
                 [shape.global_size, shape.local_size].map(|size| size.map(|size| size.to_string()));
-            rows.serialize(Row { global_size, local_size, ..row("shape", &shape.timing) })?;
+            rows.serialize(Row {
+                global_size,
+                local_size,
+                ..row("shape", &shape.timing, occupancy.shape(k, s))
+            })?;
         }
     }
     for transfer in &report.transfers {

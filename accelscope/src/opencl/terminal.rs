@@ -6,6 +6,7 @@ use cl_apiinfo::{CommandType, Finding, KernelSummary, Place, Report, Timing, Tra
 
 use super::verdict;
 use super::verdict::{kernel_ns, or_unnamed};
+use crate::occupancy::Join;
 use crate::table::Column::{self, Number, Text};
 use crate::table::{self, Table, paragraph};
 use crate::text::{self, count, duration, or_unknown, percent};
@@ -42,7 +43,13 @@ impl Sparse {
     }
 }
 
-pub fn write(out: &mut dyn Write, name: &str, report: &Report, all: bool) -> io::Result<()> {
+pub fn write(
+    out: &mut dyn Write,
+    name: &str,
+    report: &Report,
+    occupancy: &Join,
+    all: bool,
+) -> io::Result<()> {
     let program = [&report.trace.application, &report.trace.application_arguments].into_iter().flatten();
     let program: Vec<&str> = program.map(String::as_str).collect();
     let title = if program.is_empty() {
@@ -56,7 +63,7 @@ pub fn write(out: &mut dyn Write, name: &str, report: &Report, all: bool) -> io:
     let mut view = View { out, report, all };
     view.findings()?;
     view.kernels()?;
-    // occupancy: the table of each kernel's occupancy goes here.
+    occupancy.write_table(view.out, report, all)?;
     view.transfers()?;
     view.calls()?;
     view.markers()?;
