@@ -109,7 +109,7 @@ fn empty_tensors_have_the_scales_that_onnx_gives_them() {
         (Groups::blocked(&[3, 0], 1, 32), 0),
     ] {
         let (groups, scales) = (groups.unwrap(), vec![1.0; count]);
-        assert_eq!(quantized(&[], I8, TensorParams::new(Params::CAST, groups, &scales).unwrap()), []);
+        assert!(quantized(&[], I8, TensorParams::new(Params::CAST, groups, &scales).unwrap()).is_empty());
     }
 }
 
