@@ -1,8 +1,8 @@
 //! Holds each command's event until it has ended, then records its device times.
 //!
 //! Events are polled, not given callbacks. A callback may run after `clFinish` has returned, when the program
-//! can already be dead, and NVIDIA's driver delays them. Polling happens after every call that waits, now and
-//! then while enqueueing, ten times a second in a thread of its own, and at exit.
+//! can already be dead, and NVIDIA's driver delays them. Polling happens after every call that waits, ten
+//! times a second in a thread of its own, and at exit.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -19,7 +19,9 @@ use super::sys;
 use crate::format::COMPLETION;
 
 const SWEEP_PERIOD: Duration = Duration::from_millis(100);
-const ENQUEUES_PER_POLL: u64 = 256;
+/// An enqueue polls only if this many commands came since anyone did. Before a wait, a poll costs NVIDIA's
+/// driver three times as much.
+const BACKLOG: usize = 8192;
 /// How many unfinished commands a poll looks past in an out-of-order queue. A sweep looks past all.
 const OUT_OF_ORDER_REACH: usize = 32;
 
@@ -67,15 +69,18 @@ impl Commands {
     /// Returns the command's number.
     pub fn watch(&'static self, event: Event, queue: Queue, call: (u64, u64), clock: &Clock) -> u64 {
         let number = self.count.fetch_add(1, Relaxed) + 1;
-        sys::lock(&self.incoming).push(Pending {
+        let mut incoming = sys::lock(&self.incoming);
+        incoming.push(Pending {
             number,
             event,
             queue,
             call_start: call.0,
             call_end: call.1,
         });
+        let is_backlog = incoming.len() >= BACKLOG;
+        drop(incoming);
         self.sweeper.call_once(|| self.start_sweeper());
-        if number.is_multiple_of(ENQUEUES_PER_POLL) {
+        if is_backlog {
             self.poll_if_free(clock);
         }
         number
@@ -84,8 +89,7 @@ impl Commands {
     /// For calls that block, which OpenCL forbids in callbacks: all that they waited for is in the file
     /// when this returns.
     pub fn poll(&self, clock: &Clock) {
-        let collector = self.collector.try_lock().ok().or_else(|| sys::lock_soon(&self.collector));
-        self.collect(collector, Depth::Poll, clock);
+        self.collect(sys::lock_soon(&self.collector), Depth::Poll, clock);
     }
 
     pub fn poll_if_free(&self, clock: &Clock) {

@@ -127,7 +127,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// For exit handlers: a signal handler that calls `exit` may have interrupted the lock's holder.
+/// Gives up after a second or two: a signal handler that calls `exit` may have interrupted the lock's holder.
 pub fn lock_soon<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
-    (0..1000).find_map(|_| mutex.try_lock().inspect_err(|_| thread::sleep(Duration::from_millis(1))).ok())
+    (0..20_000).find_map(|_| mutex.try_lock().inspect_err(|_| thread::sleep(Duration::from_micros(50))).ok())
 }
