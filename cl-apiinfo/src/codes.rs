@@ -90,6 +90,11 @@ constants! { CommandType, "CL_COMMAND_":
     MEMFILL_INTEL = 0x4204, MEMCPY_INTEL = 0x4205, MIGRATEMEM_INTEL = 0x4206, MEMADVISE_INTEL = 0x4207,
 }
 
+impl Status {
+    /// Stands for an error that a trace gives by a name that this crate has no number for.
+    pub(crate) const UNLISTED: Self = Self(i32::MIN);
+}
+
 impl CommandType {
     /// The command that a function enqueues.
     pub const fn of(function: Function) -> Option<Self> {

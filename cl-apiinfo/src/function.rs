@@ -136,6 +136,7 @@ macro_rules! functions {
             pub const ALL: &'static [Self] = &[$(Self::$name),*];
 
             /// The function with this id, or [`Unknown`](Self::Unknown).
+            #[inline]
             pub const fn from_id(id: u16) -> Self {
                 match id {
                     $($id => Self::$name,)*
@@ -152,6 +153,7 @@ macro_rules! functions {
             }
 
             /// The C name, such as `clFinish`.
+            #[inline]
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$name => concat!("cl", stringify!($name)),)*
@@ -160,6 +162,7 @@ macro_rules! functions {
             }
 
             /// The class that AMD gives the function, or the nearest one where AMD gives none.
+            #[inline]
             pub const fn class(self) -> CLAPIType {
                 match self {
                     $(Self::$name => CLAPIType::$class,)*
@@ -167,6 +170,7 @@ macro_rules! functions {
                 }
             }
 
+            #[inline]
             pub(crate) const fn returns(self) -> Returns {
                 match self {
                     $(Self::$name => Returns::$returns $((Object::$object))?,)*
@@ -175,6 +179,7 @@ macro_rules! functions {
             }
 
             /// The parameters, in the order of the C prototype.
+            #[inline]
             pub(crate) const fn params(self) -> &'static [Param] {
                 match self {
                     $(Self::$name => &[$(Param::$param),*],)*
@@ -192,10 +197,27 @@ impl Function {
     }
 
     /// Where the first parameter of this kind stands.
+    #[inline]
     pub(crate) fn position(self, param: Param) -> Option<usize> {
-        self.params().iter().position(|&found| found == param)
+        POSITIONS[self as usize][param as usize].checked_sub(1).map(usize::from)
     }
 }
+
+/// By id and kind of parameter, the first position counted from 1, or 0. Readers and rules ask for
+/// several positions per call.
+static POSITIONS: [[u8; 32]; Function::ALL[Function::ALL.len() - 1] as usize + 1] = {
+    let (mut table, mut row) = ([[0; _]; _], 0);
+    while row < Function::ALL.len() {
+        let (function, params) = (Function::ALL[row], Function::ALL[row].params());
+        let mut position = params.len();
+        while position > 0 {
+            table[function as usize][params[position - 1] as usize] = position as u8;
+            position -= 1;
+        }
+        row += 1;
+    }
+    table
+};
 
 functions! {
     0 GetPlatformIDs, Api, Status, [Number, Handles, Pointer];

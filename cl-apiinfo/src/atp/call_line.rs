@@ -3,10 +3,13 @@
 use std::io::{Read, Seek};
 use std::ops::Range;
 
-use super::lines::{Lines, Mismatch, Text, decimal, number, text_of};
+use super::fields::{Mismatch, decimal, number, text_of};
+use super::lines::{Lines, Text};
 use crate::arguments::Slot;
 use crate::function::{Param, Returns};
 use crate::{Arguments, Function, Handle, Result, Status, spelling};
+
+const SUCCESS: &[u8] = b"CL_SUCCESS";
 
 /// What a line says, apart from its arguments.
 #[derive(Default)]
@@ -36,12 +39,20 @@ pub(super) fn complete<R: Read + Seek>(lines: &mut Lines, text: &mut Text<R>) ->
     Ok(())
 }
 
-/// Splits a line into its result, its function's name and its arguments.
+/// Splits a line into its result, its function's name and its arguments. `name` is the likely name.
 #[inline]
-pub(super) fn split(line: &[u8]) -> Result<[&[u8]; 3], Mismatch<'_>> {
+pub(super) fn split<'a>(line: &'a [u8], name: &'a [u8]) -> Result<[&'a [u8]; 3], Mismatch<'a>> {
     let mismatch =
         || Mismatch { expected: "a call, as `<result> = <function> ( <arguments> )`", found: line };
     let inner = line.trim_ascii().strip_suffix(b")").ok_or_else(mismatch)?;
+    // The usual spelling needs no search.
+    let (result, rest) = inner.split_at_checked(SUCCESS.len()).unwrap_or_default();
+    if result == SUCCESS
+        && let Some(list) =
+            rest.strip_prefix(b" = ").and_then(|rest| rest.strip_prefix(name)?.strip_prefix(b" ("))
+    {
+        return Ok([result, name, list.trim_ascii()]);
+    }
     let open = memchr::memchr(b'(', inner).ok_or_else(mismatch)?;
     let equals = inner[..open].iter().position(|&byte| byte == b'=').ok_or_else(mismatch)?;
     Ok([&inner[..equals], &inner[equals + 1..open], &inner[open + 1..]].map(<[u8]>::trim_ascii))
@@ -78,12 +89,12 @@ pub(super) fn parse(function: Function, result: &[u8], list: &[u8], arguments: &
 
 #[inline]
 fn status(word: &[u8]) -> Option<Status> {
-    if word == b"CL_SUCCESS" {
+    if word == SUCCESS {
         return Some(Status::SUCCESS);
     }
     let named = || Status::from_name(str::from_utf8(word).ok()?);
     // An error that this crate has no number for is still an error.
-    let unlisted = word.starts_with(b"CL_").then_some(Status(i32::MIN));
+    let unlisted = word.starts_with(b"CL_").then_some(Status::UNLISTED);
     whole_number(word).map(|value| Status(value as i32)).or_else(named).or(unlisted)
 }
 
@@ -114,37 +125,32 @@ fn read_arguments(params: &[Param], arguments: &mut Arguments, length: usize) {
     let mut start = 0;
     while start < text.len() {
         let rest = &text[start..];
-        let (slot, length) = match number(rest) {
-            Some((value, after @ ([] | [b';', ..]))) => (Slot::Number(value), rest.len() - after.len()),
-            _ => {
-                let param = params.get(slots.len()).copied().unwrap_or(Param::Pointer);
-                let length = argument_length(rest, params.len().checked_sub(slots.len() + 1));
-                (read_argument(param, &rest[..length], start, numbers), length)
-            }
-        };
-        slots.push(slot);
-        start += length + 1;
+        if let Some((value, after @ ([] | [b';', ..]))) = number(rest) {
+            slots.push(Slot::Number(value));
+            start += rest.len() - after.len() + 1;
+        } else {
+            let param = params.get(slots.len()).copied().unwrap_or(Param::Pointer);
+            let length = argument_length(rest, slots.len() < params.len());
+            slots.push(read_argument(param, &rest[..length], start, numbers));
+            start += length + 1;
+        }
     }
 }
 
-/// The length of the argument that `text` starts with. `following` says how many come after it.
+/// The length of the argument that `text` starts with. `listed` says that the table has its function.
 #[inline]
-fn argument_length(text: &[u8], following: Option<usize>) -> usize {
+fn argument_length(text: &[u8], listed: bool) -> usize {
     let next =
         |from: usize| text[from..].iter().position(|&byte| byte == b';').map_or(text.len(), |at| from + at);
     if !(text.starts_with(b"\"") || text.starts_with(b"[\"")) {
         return next(0);
     }
-    // A string may hold anything, but no function has two, so it runs to the last quote.
-    match following {
-        Some(_) => next(memchr::memrchr(b'"', text).unwrap_or(0)),
-        None => next(
-            text.windows(2)
-                .skip(1)
-                .position(|pair| pair == b"\";" || pair == b"\"]")
-                .map_or(text.len(), |at| at + 1),
-        ),
+    // A string may hold anything, but no function of the table has two, so it runs to the last quote.
+    if listed {
+        return next(memchr::memrchr(b'"', text).unwrap_or(0));
     }
+    let closes = |pair: &[u8]| pair == b"\";" || pair == b"\"]";
+    next(text.windows(2).skip(1).position(closes).map_or(text.len(), |at| at + 1))
 }
 
 /// Reads an argument that is no plain number, and stands at `start` in the text.

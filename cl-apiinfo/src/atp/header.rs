@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
-use super::lines::text_of;
+use super::fields::text_of;
 use crate::{Device, DeviceKind, TraceInfo};
 
 /// What stands for a device with no name.
@@ -141,7 +141,7 @@ fn thread_line(value: &str) -> Option<(u64, (u32, u64))> {
 
 /// A device's name as one field of a timestamp line.
 pub(super) fn device_field(name: &str) -> String {
-    if name.is_empty() { UNKNOWN_DEVICE.into() } else { name.replace(|c| c <= ' ', "_") }
+    if name.is_empty() { UNKNOWN_DEVICE.into() } else { name.replace(|c: char| c.is_ascii_whitespace(), "_") }
 }
 
 /// Turns the device fields of timestamp lines back into names, and remembers which were used.

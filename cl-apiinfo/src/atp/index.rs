@@ -6,8 +6,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::fields::{decimal, text_of};
 use super::header::{self, Header};
-use super::lines::{BUFFER_BYTES, Lines, Text, decimal, text_of};
+use super::lines::{BUFFER_BYTES, Lines, Text};
 use super::{MAX_HEADER_BYTES, MAX_THREADS, call_line};
 use crate::{Error, Result, TraceInfo};
 
@@ -236,7 +237,7 @@ impl<'a, R: Read + Seek> Scan<'a, R> {
         let mut block = Block { thread, entries: 0, bytes: start..start, lines_before };
         while self.advance()? && block.entries < announced {
             let number_alone =
-                decimal(self.lines.padded()).is_some_and(|(_, rest)| rest.trim_ascii().is_empty());
+                self.lines.padded().iter().all(|byte| byte.is_ascii_digit() || byte.is_ascii_whitespace());
             if self.lines.terminated && (number_alone || self.at_fence()) {
                 let expected = format!(
                     "entry {} of the {announced} that line {lines_before} announces",

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::io::{Read, Seek};
 use std::ops::{ControlFlow, RangeInclusive};
 
+use super::fields::{Fields, Mismatch, name_of};
 use super::header::Header;
 use super::index::{Block, note_cut};
-use super::lines::{BUFFER_BYTES, Fields, Lines, Mismatch, Text, name_of};
+use super::lines::{BUFFER_BYTES, Lines, Text};
 use super::thread::has_all_digits;
 use crate::{Handler, Marker, Result, TraceInfo};
 
@@ -110,12 +111,16 @@ fn entry(line: &[u8]) -> Result<Entry, Mismatch<'_>> {
         Some((name_of(name).into_owned(), name_of(group).into_owned()))
     };
     if keyword == BEGIN.as_bytes() {
-        // Early writers left spaces in a name, so it runs to the first field that is a number.
-        fields.skip_space();
-        let all = fields.0;
-        fields.word();
-        while fields.clone().decimal(TIME).is_err() && !fields.word().is_empty() {}
-        let name = all[..all.len() - fields.0.len()].trim_ascii();
+        // A name may hold spaces and short numbers. The time is the line's longest number.
+        let mut rest = fields;
+        rest.word();
+        let words = std::iter::from_fn(|| Some(rest.word()).filter(|word| !word.is_empty()));
+        let digits = words.filter(|word| word.iter().all(u8::is_ascii_digit)).map(<[u8]>::len).max();
+        let is_time = |mut rest: Fields<'_>| {
+            let word = rest.word();
+            Some(word.len()) == digits && word.iter().all(u8::is_ascii_digit)
+        };
+        let name = fields.words_until(is_time);
         let time_ns = fields.decimal(TIME)?;
         Ok(Entry { opens: true, time_ns, label: label(name, fields.0) })
     } else if keyword == END.as_bytes() {
@@ -143,9 +148,11 @@ pub(super) fn span<R: Read + Seek>(
     Ok(span)
 }
 
-pub(super) fn warn(cursors: &[MarkerCursor], info: &mut TraceInfo) {
-    if let Some(line) = cursors.iter().find_map(|cursor| cursor.cut_line) {
-        note_cut(info, line);
+pub(super) fn warn(cursors: &[MarkerCursor], in_side_file: bool, info: &mut TraceInfo) {
+    match cursors.iter().find_map(|cursor| cursor.cut_line) {
+        Some(line) if in_side_file => info.warnings.push(format!("the marker file is cut off at line {line}")),
+        Some(line) => note_cut(info, line),
+        None => {}
     }
     let unopened: u64 = cursors.iter().map(|cursor| cursor.unopened).sum();
     if unopened > 0 {

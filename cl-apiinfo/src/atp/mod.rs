@@ -5,6 +5,7 @@
 //! and HSA sections are skipped, and named in [`TraceInfo::skipped_sections`].
 
 mod call_line;
+mod fields;
 mod header;
 mod index;
 mod lines;
@@ -129,7 +130,7 @@ impl<R: Read + Seek> Source for Reader<R> {
         if let Some(line) = merge.threads.iter().find_map(ThreadCursor::cut_line) {
             index::note_cut(&mut info, line);
         }
-        markers::warn(&merge.markers, &mut info);
+        markers::warn(&merge.markers, merge.marker_text.is_some(), &mut info);
         merge.devices.describe(&mut info);
         Ok(info)
     }

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::io::{Read, Seek};
 use std::ops::{ControlFlow, Range};
 
+use super::fields::{Fields, Mismatch, text_of};
 use super::header::{DeviceNames, Header};
 use super::index::Block;
-use super::lines::{Fields, Lines, Mismatch, Text, text_of};
+use super::lines::{Lines, Text};
 use super::{call_line, time_line};
 use crate::{
     Arguments, CLAPIInfo, CLAPIType, CLKernelAPIInfo, Call, Command, Function, Handler,
@@ -114,10 +115,10 @@ impl ThreadCursor {
 
     #[inline]
     fn read_call<'a>(&'a self, head: &Head, arguments: &'a mut Arguments) -> Result<Call<'a>> {
-        let parts = call_line::split(self.calls.padded());
+        let timed = &self.times.padded()[head.name.clone()];
+        let parts = call_line::split(self.calls.padded(), timed);
         let [result, name, list] =
             parts.map_err(|mismatch| self.calls.error(mismatch.expected, mismatch.found))?;
-        let timed = &self.times.padded()[head.name.clone()];
         if name != timed {
             let expected =
                 format!("the times of `{}`, the call on line {}", text_of(name), self.calls.number);

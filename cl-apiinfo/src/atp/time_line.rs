@@ -4,8 +4,8 @@
 
 use std::borrow::Cow;
 
+use super::fields::{Fields, Mismatch, decimal, name_of, number};
 use super::header::DeviceNames;
-use super::lines::{Fields, Mismatch, decimal, name_of, number};
 use crate::{CLKernelAPIInfo, Command, CommandType, Handle, KernelResources, WorkSize};
 
 /// The width of the device's field. A name that fills it runs into the next field in AMD's files.
@@ -87,7 +87,7 @@ pub(super) fn read_launch<'a>(fields: &mut Fields<'a>, launch: &mut CLKernelAPII
         launch.kernel_name = format!("NATIVE_KERNEL ({})", Handle(handle)).into();
         return Ok(());
     }
-    let name = fields.word();
+    let name = fields.words_until(|rest| rest.0.starts_with(b"{"));
     launch.kernel_name = if name == UNKNOWN_KERNEL.as_bytes() { Cow::Borrowed("") } else { name_of(name) };
     launch.global_size = work_size(fields, "a global size, as `{1024,768}`")?;
     launch.local_size = work_size(fields, "a work-group size, as `{16,16}` or `{NULL}`")?;

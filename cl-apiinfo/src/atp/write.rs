@@ -6,9 +6,9 @@ use std::ops::ControlFlow;
 
 use rustc_hash::FxHashMap;
 
+use super::fields::SPACE;
 use super::header::{self, device_field};
 use super::index::FENCE;
-use super::lines::SPACE;
 use super::markers::{BEGIN, END, END_AND_NAME};
 use super::time_line::{BLOCKING, NO_CALL, RESOURCES, UNKNOWN_KERNEL, resource_fields};
 use crate::function::Param;
@@ -231,7 +231,7 @@ impl<S: Sink> Handler for Pass<S> {
 
 /// A name as one field.
 fn field(name: &str) -> String {
-    if name.is_empty() { SPACE.into() } else { name.replace(|c| c <= ' ', SPACE) }
+    if name.is_empty() { SPACE.into() } else { name.replace(|c: char| c.is_ascii_whitespace(), SPACE) }
 }
 
 fn function_name(call: &dyn ICLAPIInfoDataHandler) -> std::borrow::Cow<'_, str> {

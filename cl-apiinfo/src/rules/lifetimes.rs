@@ -251,7 +251,7 @@ impl Lifetimes {
         }
         for ((object, creator), tally) in leaks {
             let message =
-                format!("{} from {} never released", counted(tally.count(), noun(object)), creator.name());
+                format!("the program never released {} from {}", counted(tally.count(), noun(object)), creator.name());
             let advice = match object {
                 Object::Event if creator.name().starts_with("clEnqueue") => {
                     "Call clReleaseEvent, or pass NULL for an event that is not needed.".into()
@@ -264,7 +264,7 @@ impl Lifetimes {
             let mut tally = Tally::default();
             tally.add_many(pool.created.min(pool.references), None, &[]);
             let more = counted(tally.count(), &format!("more {}", pool.noun));
-            let message = format!("up to {more} never released, past the number that is followed one by one");
+            let message = format!("the program never released up to {more}, too many to follow one by one");
             verdict.report(LEAK, Severity::Warning, tally, message, &format!("Call {releaser} for each."));
         }
     }

@@ -254,8 +254,8 @@ impl Queues {
             verdict.report(REDUNDANT_SYNC, Severity::Advice, tally, message, advice);
         }
         for (function, tally) in self.blocking_writes {
-            let calls = counted(tally.count(), "blocking call");
-            let message = format!("{calls} of {} on an in-order queue", function.name());
+            let calls = counted(tally.count(), "call");
+            let message = format!("the host waited for {} on an in-order queue, in {calls}", function.name());
             let advice = "Pass CL_FALSE if the host leaves the source memory alone until a later wait: the queue \
                           runs later commands after the write anyway.";
             verdict.report(BLOCKING_WRITE, Severity::Advice, tally, message, advice);

@@ -105,6 +105,8 @@ impl Busy {
         self.first_ns = Some(self.first_ns.map_or(run.start, |first| first.min(run.start)));
         if self.open.back().is_none_or(|last| last.end < run.start) {
             self.open.push_back(run);
+        } else if let Some(last) = self.open.back_mut().filter(|last| last.start <= run.start) {
+            last.end = last.end.max(run.end);
         } else {
             if run.start < self.closed_until_ns {
                 let late_ns = run.end.min(self.closed_until_ns) - run.start;
@@ -122,7 +124,12 @@ impl Busy {
     }
 
     fn merge(&mut self, run: Range<u64>) {
-        let first = self.open.partition_point(|open| open.end < run.start);
+        // Most overlaps are with the last few intervals.
+        let recent = self.open.iter().rev().take(8).position(|open| open.end < run.start);
+        let first = match recent {
+            Some(later) => self.open.len() - later,
+            None => self.open.partition_point(|open| open.end < run.start),
+        };
         let touched = self.open.range(first..).take_while(|open| open.start <= run.end).count();
         if touched == 0 {
             return self.open.insert(first, run);

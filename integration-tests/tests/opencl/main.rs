@@ -1,0 +1,30 @@
+//! `cl-apiinfo` and `accelscope report` on OpenCL traces, used from outside.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod command;
+mod damage;
+mod handlers;
+mod reader;
+mod rules;
+mod scene;
+mod summaries;
+mod sync_rules;
+mod vendor;
+mod writer;
+
+use std::io::Cursor;
+
+use cl_apiinfo::{Report, atp};
+
+const SAMPLE: &str = "samples/blur-synthetic.atp";
+
+fn read(trace: impl AsRef<[u8]>) -> cl_apiinfo::Result<Report> {
+    Report::of(&mut atp::Reader::new(Cursor::new(trace.as_ref()))?)
+}
+
+/// A trace with every kind of line that the format has.
+fn fixture() -> String {
+    std::fs::read_to_string(integration_tests::repo("integration-tests/fixtures/opencl/every-line.atp")).unwrap()
+}
