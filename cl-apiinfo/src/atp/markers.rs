@@ -150,7 +150,9 @@ pub(super) fn span<R: Read + Seek>(
 
 pub(super) fn warn(cursors: &[MarkerCursor], in_side_file: bool, info: &mut TraceInfo) {
     match cursors.iter().find_map(|cursor| cursor.cut_line) {
-        Some(line) if in_side_file => info.warnings.push(format!("the marker file is cut off at line {line}")),
+        Some(line) if in_side_file => {
+            info.warnings.push(format!("the marker file is cut off at line {line}"))
+        }
         Some(line) => note_cut(info, line),
         None => {}
     }

@@ -34,10 +34,10 @@ impl Calls {
     pub fn finish(self, trace: &TraceInfo, devices: &Devices, verdict: &mut Verdict) {
         for ((name, status), tally) in self.failed {
             let outcome = match status {
-None => "returned NULL".into(),
-Some(Status::UNLISTED) => "failed with an extension's error".into(),
-Some(status) => format!("failed with {status}"),
-};
+                None => "returned NULL".into(),
+                Some(Status::UNLISTED) => "failed with an extension's error".into(),
+                Some(status) => format!("failed with {status}"),
+            };
             let message = format!("{} of {name} {outcome}", counted(tally.count(), "call"));
             let (severity, advice) = on_failure(&name, status);
             verdict.report(FAILED_CALL, severity, tally, message, advice);

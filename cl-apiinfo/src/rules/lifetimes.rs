@@ -250,8 +250,11 @@ impl Lifetimes {
             leaks.entry((life.object, life.creator)).or_default().add_many(1, None, &[place]);
         }
         for ((object, creator), tally) in leaks {
-            let message =
-                format!("the program never released {} from {}", counted(tally.count(), noun(object)), creator.name());
+            let message = format!(
+                "the program never released {} from {}",
+                counted(tally.count(), noun(object)),
+                creator.name()
+            );
             let advice = match object {
                 Object::Event if creator.name().starts_with("clEnqueue") => {
                     "Call clReleaseEvent, or pass NULL for an event that is not needed.".into()

@@ -128,8 +128,10 @@ impl Habits {
 
     pub fn finish(self, wall_ns: u64, verdict: &mut Verdict) {
         if self.builds.time_ns() >= BUILD_FROM_NS.max(wall_ns / 10) {
-            let message =
-                format!("the program compiled OpenCL code at run time, in {}", counted(self.builds.count(), "call"));
+            let message = format!(
+                "the program compiled OpenCL code at run time, in {}",
+                counted(self.builds.count(), "call")
+            );
             let advice = "Build each program once, save CL_PROGRAM_BINARIES, and load that with \
                           clCreateProgramWithBinary in later runs. A driver's own cache may already shorten those.";
             verdict.report(BUILD_TIME, Severity::Advice, self.builds, message, advice);

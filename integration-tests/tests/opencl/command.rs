@@ -24,7 +24,9 @@ fn the_table_of_the_sample() {
 
 #[test]
 fn the_whole_table_of_a_trace_with_everything() {
-    insta::assert_snapshot!(run(&[&"report", &"integration-tests/fixtures/opencl/every-line.atp", &"--all"]).text());
+    insta::assert_snapshot!(
+        run(&[&"report", &"integration-tests/fixtures/opencl/every-line.atp", &"--all"]).text()
+    );
 }
 
 #[test]
@@ -35,7 +37,10 @@ fn the_csv_of_the_sample() {
 #[test]
 fn json_has_the_promised_keys() {
     let json = run(&[&"report", &SAMPLE, &"--format", &"json"]).json();
-    assert_eq!((&json["schema"], &json["kind"], &json["complete"]), (&1.into(), &"opencl".into(), &true.into()));
+    assert_eq!(
+        (&json["schema"], &json["kind"], &json["complete"]),
+        (&1.into(), &"opencl".into(), &true.into())
+    );
     let promised = [
         ("api", "name calls total_ns min_ns max_ns"),
         ("kernels", "name device calls total_ns min_ns max_ns"),
@@ -46,12 +51,17 @@ fn json_has_the_promised_keys() {
         keys.split(' ').for_each(|key| assert!(!json[list][0][key].is_null(), "{list}[].{key}"));
     }
     let writes = &json["transfers"][0];
-    assert_eq!((&writes["command"], &writes["bytes"]), (&"CL_COMMAND_WRITE_BUFFER".into(), &(20 * 1920 * 1080 * 4).into()));
+    assert_eq!(
+        (&writes["command"], &writes["bytes"]),
+        (&"CL_COMMAND_WRITE_BUFFER".into(), &(20 * 1920 * 1080 * 4).into())
+    );
 }
 
 #[test]
 fn from_and_to_take_times_with_units() {
-    let window = |from: &str, to: &str| run(&[&"report", &SAMPLE, &"--format", &"json", &"--from", &from, &"--to", &to]);
+    let window = |from: &str, to: &str| {
+        run(&[&"report", &SAMPLE, &"--format", &"json", &"--from", &from, &"--to", &to])
+    };
     // The build ends at 41.3 ms, and the second frame begins near 47 ms.
     assert_eq!(window("0.041s", "46500us").json()["kernels"][0]["calls"], 1);
     assert!(window("5", "1s").refusal().contains("a number and a unit"));
@@ -62,8 +72,10 @@ fn from_and_to_take_times_with_units() {
 #[test]
 fn a_pipe_in_utf16_gives_the_clean_result() {
     let text = format!("\u{feff}{}", fixture().replace('\n', "\r\n"));
-    let ((_a, clean), (_b, wide)) = (saved(fixture()), saved(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()));
-    let piped = Outcome::of(accelscope().args(["report", "-", "--format", "json"]).stdin(File::open(wide).unwrap()));
+    let ((_a, clean), (_b, wide)) =
+        (saved(fixture()), saved(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()));
+    let piped =
+        Outcome::of(accelscope().args(["report", "-", "--format", "json"]).stdin(File::open(wide).unwrap()));
     assert_eq!(piped.json(), run(&[&"report", &clean, &"--format", &"json"]).json());
 }
 
@@ -77,7 +89,11 @@ fn a_cut_file_is_reported_with_a_warning_and_a_broken_one_is_refused() {
     assert!(run(&[&"report", &path]).text().contains("\nIncomplete "));
 
     let (_folder, path) = saved(trace.replace("90000000900", "soon"));
-    assert!(run(&[&"report", &path]).refusal().contains("run.txt: line 51: expected the time when the call returned, found `soon`"));
+    assert!(
+        run(&[&"report", &path])
+            .refusal()
+            .contains("run.txt: line 51: expected the time when the call returned, found `soon`")
+    );
 }
 
 #[test]

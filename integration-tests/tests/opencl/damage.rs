@@ -15,7 +15,8 @@ fn trimmed(trace: &str) -> String {
 #[test]
 fn saving_a_trace_another_way_changes_nothing() {
     let clean = fixture();
-    let utf16 = |order: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(order).collect();
+    let utf16 =
+        |order: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(order).collect();
     let variants: [(&str, Vec<u8>); 9] = [
         ("CRLF", clean.replace('\n', "\r\n").into()),
         ("BOM", format!("\u{feff}{clean}").into()),
@@ -34,7 +35,12 @@ fn saving_a_trace_another_way_changes_nothing() {
 
 #[test]
 fn bytes_that_are_not_utf8_spoil_only_their_own_text() {
-    let latin1: Vec<u8> = fixture().replace("every line", "caf#").replace("/usr/", "/#/").bytes().map(|byte| if byte == b'#' { 0xE9 } else { byte }).collect();
+    let latin1: Vec<u8> = fixture()
+        .replace("every line", "caf#")
+        .replace("/usr/", "/#/")
+        .bytes()
+        .map(|byte| if byte == b'#' { 0xE9 } else { byte })
+        .collect();
     let report = read(latin1).unwrap();
     assert_eq!(report.trace.application.as_deref(), Some("/opt/synthetic/caf\u{fffd}"));
     assert_eq!(report.api, read(fixture()).unwrap().api);
@@ -119,7 +125,23 @@ enum Edit {
 }
 
 fn edits() -> impl Strategy<Value = Vec<(prop::sample::Index, Edit)>> {
-    let pieces = vec!["\n", " ", ";", "\"", "/*", "*/", "[", "{", "=", "@", "é", "0", "9999999", "18446744073709551615 ", "NULL"];
+    let pieces = vec![
+        "\n",
+        " ",
+        ";",
+        "\"",
+        "/*",
+        "*/",
+        "[",
+        "{",
+        "=",
+        "@",
+        "é",
+        "0",
+        "9999999",
+        "18446744073709551615 ",
+        "NULL",
+    ];
     let edit = prop_oneof![
         3 => any::<u8>().prop_map(Edit::Byte),
         3 => (b'0'..=b'9').prop_map(Edit::Byte),

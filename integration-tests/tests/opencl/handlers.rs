@@ -5,8 +5,9 @@ use std::fs::File;
 use std::ops::ControlFlow;
 
 use cl_apiinfo::{
-    Analysis, CLAPIInfo, Finding, Handler, IAPIInfoDataHandler, ICLAPIInfoDataHandler, ICLEnqueueApiInfoDataHandler,
-    ICLKernelApiInfoDataHandler, Marker, Place, Report, Rule, Severity, Source, TraceInfo, atp,
+    Analysis, CLAPIInfo, Finding, Handler, IAPIInfoDataHandler, ICLAPIInfoDataHandler,
+    ICLEnqueueApiInfoDataHandler, ICLKernelApiInfoDataHandler, Marker, Place, Report, Rule, Severity, Source,
+    TraceInfo, atp,
 };
 
 fn sample() -> atp::Reader<File> {
@@ -61,7 +62,10 @@ fn a_type_of_ones_own_gets_the_same_report_as_ours() {
         LogRow("clFinish", [20_000_400, 20_006_500], None),
     ];
     let report = Report::of(&mut log).unwrap();
-    assert_eq!((report.wall_ns, report.busy_ns, report.kernels[0].timing.mean_ns), (20_006_500, Some(4_000), 2_000));
+    assert_eq!(
+        (report.wall_ns, report.busy_ns, report.kernels[0].timing.mean_ns),
+        (20_006_500, Some(4_000), 2_000)
+    );
 
     let mut ours: Vec<CLAPIInfo<'_>> = log.iter().map(|row| CLAPIInfo::from_handler(row)).collect();
     assert_eq!(Report::of(&mut ours).unwrap(), report);
@@ -97,7 +101,11 @@ fn a_handler_receives_records_one_at_a_time_and_can_stop() {
     let (mut source, mut handler) = (sample(), FirstFrame::default());
     assert!(!source.read(&mut handler).unwrap().complete);
     insta::assert_snapshot!(handler.0.join("\n"));
-    assert_eq!(Report::of(&mut source).unwrap(), Report::of(&mut sample()).unwrap(), "a second read starts over");
+    assert_eq!(
+        Report::of(&mut source).unwrap(),
+        Report::of(&mut sample()).unwrap(),
+        "a second read starts over"
+    );
 }
 
 /// Launches that take over their budget.
@@ -122,7 +130,12 @@ impl Rule for Budget {
 fn a_rule_of_ones_own_is_ranked_with_ours() {
     let report = Analysis::new().rule(Budget(2_000_000, BTreeMap::new())).run(&mut sample()).unwrap();
     let budget = report.findings.iter().find(|finding| finding.rule == "budget").unwrap();
-    assert_eq!((budget.count, budget.time_ns), (20, Some(report.kernels[0].timing.total_ns - 20 * 2_000_000)));
-    let line = |finding: &Finding| format!("{:?} {} x{}: {}", finding.time_ns, finding.rule, finding.count, finding.message);
+    assert_eq!(
+        (budget.count, budget.time_ns),
+        (20, Some(report.kernels[0].timing.total_ns - 20 * 2_000_000))
+    );
+    let line = |finding: &Finding| {
+        format!("{:?} {} x{}: {}", finding.time_ns, finding.rule, finding.count, finding.message)
+    };
     insta::assert_snapshot!(report.findings.iter().map(line).collect::<Vec<_>>().join("\n"));
 }

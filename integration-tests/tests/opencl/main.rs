@@ -26,5 +26,6 @@ fn read(trace: impl AsRef<[u8]>) -> cl_apiinfo::Result<Report> {
 
 /// A trace with every kind of line that the format has.
 fn fixture() -> String {
-    std::fs::read_to_string(integration_tests::repo("integration-tests/fixtures/opencl/every-line.atp")).unwrap()
+    std::fs::read_to_string(integration_tests::repo("integration-tests/fixtures/opencl/every-line.atp"))
+        .unwrap()
 }

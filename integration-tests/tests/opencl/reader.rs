@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 
 use cl_apiinfo::Argument::{List, Number, Symbol, Text};
 use cl_apiinfo::{
-    CLAPIInfo, CLAPIType, Function, Handle, IAPIInfoDataHandler, ICLAPIInfoDataHandler, Report, Source, Status, atp,
+    CLAPIInfo, CLAPIType, Function, Handle, IAPIInfoDataHandler, ICLAPIInfoDataHandler, Report, Source,
+    Status, atp,
 };
 
 use crate::{fixture, read};
@@ -44,7 +45,10 @@ fn strings_and_comments_do_not_cut_the_arguments() {
     assert_eq!(build.comment(), Some(r#"AMD_OCL_BUILD_OPTIONS replaced "-g""#));
 
     let info = record("clGetDeviceInfo");
-    assert_eq!((info.argument(3), info.argument(4), info.comment()), (Symbol(r#"["a;b (c) /* d */"]"#), Number(0), None));
+    assert_eq!(
+        (info.argument(3), info.argument(4), info.comment()),
+        (Symbol(r#"["a;b (c) /* d */"]"#), Number(0), None)
+    );
 
     let map = record("clEnqueueMapBuffer");
     assert_eq!((map.argument(3), map.argument(7), map.argument_count()), (Number(3), List(&[0x6000]), 10));
@@ -57,7 +61,10 @@ fn strings_and_comments_do_not_cut_the_arguments() {
     assert_eq!(record("clSVMFree").return_string(), "");
     assert_eq!(record("clCreateBuffer").status(), Some(Status::INVALID_BUFFER_SIZE));
     let future = record("clFutureCallXYZ");
-    assert_eq!((future.function(), future.argument(1), future.argument(2)), (Function::Unknown, Text("b"), Number(7)));
+    assert_eq!(
+        (future.function(), future.argument(1), future.argument(2)),
+        (Function::Unknown, Text("b"), Number(7))
+    );
 }
 
 #[test]
@@ -72,7 +79,14 @@ fn each_class_answers_its_own_casts() {
         let call = record(name);
         let answers = [call.as_enqueue().is_some(), call.as_memory().is_some(), call.as_kernel().is_some()];
         let others = [call.as_other_enqueue().is_some(), call.as_data_enqueue().is_some()];
-        (call.api_type(), [&answers[..], &others].concat().iter().map(|&yes| if yes { 'y' } else { '-' }).collect::<String>())
+        (
+            call.api_type(),
+            [&answers[..], &others]
+                .concat()
+                .iter()
+                .map(|&yes| if yes { 'y' } else { '-' })
+                .collect::<String>(),
+        )
     };
     assert_eq!(casts("clReleaseEvent"), (CLAPIType::Api, "-----".into()));
     assert_eq!(casts("clEnqueueWriteBuffer"), (CLAPIType::Memory, "yy---".into()));
@@ -84,7 +98,10 @@ fn each_class_answers_its_own_casts() {
 #[test]
 fn commands_keep_their_fields_at_full_width() {
     assert_eq!(record("clEnqueueWriteBuffer").as_memory().unwrap().transfer_bytes(), Some(5 << 30));
-    assert_eq!(record("clEnqueueNativeKernel").as_kernel().unwrap().kernel_name(), "NATIVE_KERNEL (0x401000)");
+    assert_eq!(
+        record("clEnqueueNativeKernel").as_kernel().unwrap().kernel_name(),
+        "NATIVE_KERNEL (0x401000)"
+    );
     assert!(record("clEnqueueTask").as_enqueue().unwrap().is_information_missing());
 
     // This device's name runs into the size.
@@ -96,7 +113,12 @@ fn commands_keep_their_fields_at_full_width() {
     let launch = call.as_kernel().unwrap();
     assert_eq!(launch.global_size().unwrap().items(), 1 << 33);
     assert_eq!((launch.running_ns(), launch.device_ns()), (Some(ORIGIN + 3200), Some(5000)));
-    let texts = [launch.global_size_string(), launch.local_size_string(), launch.queue_string(), launch.event_string()];
+    let texts = [
+        launch.global_size_string(),
+        launch.local_size_string(),
+        launch.queue_string(),
+        launch.event_string(),
+    ];
     assert_eq!(texts, ["{65536,65536,2}", "{8,8,1}", "0x2000", "0x6000"]);
     assert_eq!(call.argument_list_string(), "0x2000;0x5000;3;NULL;[65536,65536,2];[8,8,1];0;NULL;[0x6000]");
     insta::assert_json_snapshot!(call);
@@ -118,7 +140,11 @@ fn the_report_covers_markers_and_names_what_it_skipped() {
     assert_eq!((report.calls, report.threads, report.wall_ns, report.untimed_commands), (20, 2, 9990, 1));
     // 1200 to 8200, the unmap, the fill and the copy. The native kernel lies within the first.
     assert_eq!(report.busy_ns, Some(7000 + 50 + 300 + 50));
-    let markers: Vec<_> = report.markers.iter().map(|row| (&*row.name, &*row.group, row.timing.total_ns, row.device_ns)).collect();
+    let markers: Vec<_> = report
+        .markers
+        .iter()
+        .map(|row| (&*row.name, &*row.group, row.timing.total_ns, row.device_ns))
+        .collect();
     assert_eq!(markers, [("whole run", "Default", 9990, 7350), ("solve", "Stage two", 7400, 7000)]);
     assert_eq!(report.markers[1].api_ns, 100 + 100 + 6800);
 }
@@ -153,7 +179,10 @@ fn with_side_file(thread: u64, times: [u64; 2]) -> Report {
 #[test]
 fn markers_come_from_a_side_file_unless_it_is_another_runs() {
     let own = with_side_file(77, [ORIGIN + 75, ORIGIN + 905]);
-    assert_eq!((&*own.markers[0].name, own.markers[0].timing.total_ns, own.markers[0].api_ns), ("pass 2 of 3", 830, 820));
+    assert_eq!(
+        (&*own.markers[0].name, own.markers[0].timing.total_ns, own.markers[0].api_ns),
+        ("pass 2 of 3", 830, 820)
+    );
     let stale = with_side_file(78, [5_000_000, 6_000_000]);
     assert!(stale.markers.is_empty() && stale.trace.warnings[0].contains("another run"));
 }
@@ -170,12 +199,24 @@ fn unbalanced_markers_get_a_warning() {
 fn the_table_has_amds_ids_and_classes() {
     assert!((0..146).all(|id| Function::from_id(id).id() == id));
     assert!(Function::ALL.iter().all(|&function| Function::from_name(function.name()) == function));
-    let ids = |class| Function::ALL.iter().filter(|f| f.id() < 146 && f.class() == class).map(|f| f.id()).collect::<Vec<_>>();
+    let ids = |class| {
+        Function::ALL
+            .iter()
+            .filter(|f| f.id() < 146 && f.class() == class)
+            .map(|f| f.id())
+            .collect::<Vec<_>>()
+    };
     assert_eq!(ids(CLAPIType::Memory), (52..=64).collect::<Vec<_>>());
     assert_eq!(ids(CLAPIType::Kernel), [66, 67, 68]);
     assert_eq!(ids(CLAPIType::Data), [69, 101, 102, 115, 118, 125, 128]);
-    assert_eq!(ids(CLAPIType::Other), [65, 70, 71, 72, 73, 103, 104, 105, 114, 116, 117, 124, 126, 127, 135, 136]);
+    assert_eq!(
+        ids(CLAPIType::Other),
+        [65, 70, 71, 72, 73, 103, 104, 105, 114, 116, 117, 124, 126, 127, 135, 136]
+    );
     assert_eq!(ids(CLAPIType::Enqueue), [139]);
-    assert_eq!(["clEnqueueNewXYZ", "hsa_init"].map(CLAPIType::of_name), [CLAPIType::Enqueue, CLAPIType::Unknown]);
+    assert_eq!(
+        ["clEnqueueNewXYZ", "hsa_init"].map(CLAPIType::of_name),
+        [CLAPIType::Enqueue, CLAPIType::Unknown]
+    );
     assert!(CLAPIType::Data.is(CLAPIType::Other) && !CLAPIType::Enqueue.is(CLAPIType::Api));
 }

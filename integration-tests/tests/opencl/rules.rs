@@ -10,7 +10,12 @@ fn nvidia_gpu() -> Device {
 }
 
 fn leaked(run: &mut Scene) -> Vec<u64> {
-    let mut handles: Vec<u64> = run.findings("leak").iter().flat_map(|leak| &leak.places).map(|place| place.handle.unwrap().0).collect();
+    let mut handles: Vec<u64> = run
+        .findings("leak")
+        .iter()
+        .flat_map(|leak| &leak.places)
+        .map(|place| place.handle.unwrap().0)
+        .collect();
     handles.sort_unstable();
     handles
 }
@@ -28,7 +33,9 @@ fn leaks_follow_lifetimes_and_not_handles() {
     run.call(F::RetainMemObject, &[Number(0xb0)]);
     run.call(F::ReleaseMemObject, &[Number(0xb0)]);
     // Neither a failed release nor another process's counts.
-    run.call_with(F::ReleaseMemObject, &[Number(0xb0)], CALL_NS, |call| call.status = Some(Status::OUT_OF_RESOURCES));
+    run.call_with(F::ReleaseMemObject, &[Number(0xb0)], CALL_NS, |call| {
+        call.status = Some(Status::OUT_OF_RESOURCES)
+    });
     run.process = 9;
     run.call(F::ReleaseMemObject, &[Number(0xb0)]);
     assert_eq!(leaked(&mut run), [0xa0, 0xb0]);
@@ -47,7 +54,9 @@ fn leaks_cover_what_amds_tool_misses() {
     run.create_at(0x40, F::SVMAlloc, &[Number(CONTEXT)]);
     let free = run.command(F::EnqueueSVMFree, &[Number(0x99), Number(1), List(&[0x40]), NULL, NULL], 0);
     run.steps.push(Step::Call(CLAPIInfo::enqueue(free, None)));
-    run.call_with(F::CreateBuffer, &[], CALL_NS, |call| (call.status, call.returned) = (None, Some(Handle(0))));
+    run.call_with(F::CreateBuffer, &[], CALL_NS, |call| {
+        (call.status, call.returned) = (None, Some(Handle(0)))
+    });
     assert_eq!(leaked(&mut run), [0x10, 0x21, 0x30]);
     assert_eq!(run.findings("failed-call")[0].message, "1 call of clCreateBuffer returned NULL");
 }
@@ -95,14 +104,17 @@ fn failures_are_grouped_and_a_probe_is_no_error() {
     for (function, status) in [calls[0], calls[1], calls[0]] {
         run.call_with(function, &[], CALL_NS, |call| call.status = Some(status));
     }
-    let found: Vec<_> = run.findings("failed-call").into_iter().map(|finding| (finding.severity, finding.message)).collect();
+    let found: Vec<_> =
+        run.findings("failed-call").into_iter().map(|finding| (finding.severity, finding.message)).collect();
     assert_eq!(found[0], (Severity::Error, "2 calls of clFlush failed with CL_INVALID_COMMAND_QUEUE".into()));
     assert_eq!((found[1].0, found.len()), (Severity::Warning, 2));
 }
 
 #[test]
 fn a_function_is_deprecated_only_where_its_successor_may_exist() {
-    for (version, findings) in [(Some("OpenCL 1.1 X"), 0), (Some("OpenCL 1.2"), 1), (Some("OpenCL 3.0 CUDA"), 2), (None, 2)] {
+    for (version, findings) in
+        [(Some("OpenCL 1.1 X"), 0), (Some("OpenCL 1.2"), 1), (Some("OpenCL 3.0 CUDA"), 2), (None, 2)]
+    {
         let mut run = Scene::on(amd_gpu());
         run.info.devices[0].version = version.map(String::from);
         run.call(F::EnqueueBarrier, &[]);
@@ -156,7 +168,8 @@ fn kernel_resources_decide_where_they_are_known() {
     run.resources.private_bytes = Some(512);
     assert_eq!(judged(run, &[1 << 20], &[32]), Some(("private-memory".into(), None)));
 
-    for (device, expected) in [(amd_gpu(), Some(("local-memory".into(), Some(4_500)))), (nvidia_gpu(), None)] {
+    for (device, expected) in [(amd_gpu(), Some(("local-memory".into(), Some(4_500)))), (nvidia_gpu(), None)]
+    {
         let mut run = Scene::on(device);
         (run.info.devices[0].local_memory_bytes, run.resources.local_bytes) = (Some(65_536), Some(40_000));
         assert_eq!(judged(run, &[1 << 20], &[64]), expected);
@@ -165,7 +178,12 @@ fn kernel_resources_decide_where_they_are_known() {
 
 #[test]
 fn buffer_placement_matters_only_on_amds_discrete_gpus() {
-    let cases = [(amd_gpu(), Some(false), 1, 1), (amd_gpu(), Some(true), 0, 1), (amd_gpu(), None, 0, 1), (nvidia_gpu(), Some(false), 0, 0)];
+    let cases = [
+        (amd_gpu(), Some(false), 1, 1),
+        (amd_gpu(), Some(true), 0, 1),
+        (amd_gpu(), None, 0, 1),
+        (nvidia_gpu(), Some(false), 0, 0),
+    ];
     for (mut device, unified, kernels, maps) in cases {
         device.unified_memory = unified;
         let mut run = Scene::on(device);
@@ -183,7 +201,11 @@ fn buffer_placement_matters_only_on_amds_discrete_gpus() {
 
 #[test]
 fn builds_are_reported_if_long_and_from_source() {
-    let cases = [(F::CreateProgramWithSource, 0, 1), (F::CreateProgramWithSource, 900_000_000, 0), (F::CreateProgramWithBinary, 0, 0)];
+    let cases = [
+        (F::CreateProgramWithSource, 0, 1),
+        (F::CreateProgramWithSource, 900_000_000, 0),
+        (F::CreateProgramWithBinary, 0, 0),
+    ];
     for (creator, rest_ns, findings) in cases {
         let mut run = Scene::on(amd_gpu());
         run.build(creator, 50_000_000);

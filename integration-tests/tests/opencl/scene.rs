@@ -5,8 +5,8 @@ use std::borrow::Cow;
 
 use cl_apiinfo::Argument::{List, Number, Text};
 use cl_apiinfo::{
-    Argument, CLAPIInfo, CLKernelAPIInfo, Call, Command, Device, DeviceKind, Finding, Function, Handle, Handler,
-    KernelResources, Marker, Report, Source, Status, TraceInfo, WorkSize,
+    Argument, CLAPIInfo, CLKernelAPIInfo, Call, Command, Device, DeviceKind, Finding, Function, Handle,
+    Handler, KernelResources, Marker, Report, Source, Status, TraceInfo, WorkSize,
 };
 
 pub const CONTEXT: u64 = 0x5600_0000_0100;
@@ -46,7 +46,8 @@ pub struct Scene {
 
 pub fn gpu(name: &str, vendor: &str, compute_units: Option<u64>) -> Device {
     let mut device = Device::new(name);
-    (device.vendor, device.kind, device.compute_units) = (Some(vendor.into()), Some(DeviceKind::Gpu), compute_units);
+    (device.vendor, device.kind, device.compute_units) =
+        (Some(vendor.into()), Some(DeviceKind::Gpu), compute_units);
     device
 }
 
@@ -87,7 +88,13 @@ impl Scene {
     }
 
     /// A call, changed by `adjust` before it is kept.
-    pub fn call_with(&mut self, function: Function, arguments: &[Argument<'_>], took_ns: u64, adjust: impl FnOnce(&mut Call<'static>)) {
+    pub fn call_with(
+        &mut self,
+        function: Function,
+        arguments: &[Argument<'_>],
+        took_ns: u64,
+        adjust: impl FnOnce(&mut Call<'static>),
+    ) {
         let mut call = self.begin(function, arguments, took_ns);
         adjust(&mut call);
         self.steps.push(Step::Call(call.into()));
@@ -115,11 +122,15 @@ impl Scene {
     }
 
     pub fn buffer(&mut self, flags: u64, bytes: u64) -> u64 {
-        self.create(Function::CreateBuffer, &[Number(CONTEXT), Number(flags), Number(bytes), NULL, List(&[0])])
+        self.create(
+            Function::CreateBuffer,
+            &[Number(CONTEXT), Number(flags), Number(bytes), NULL, List(&[0])],
+        )
     }
 
     pub fn build(&mut self, creator: Function, took_ns: u64) -> u64 {
-        let program = self.create(creator, &[Number(CONTEXT), Number(1), Number(0x7ffd_0010), NULL, List(&[0])]);
+        let program =
+            self.create(creator, &[Number(CONTEXT), Number(1), Number(0x7ffd_0010), NULL, List(&[0])]);
         let arguments = [Number(program), Number(0), NULL, Text("-cl-fast-relaxed-math"), NULL, NULL];
         self.call_with(Function::BuildProgram, &arguments, took_ns, |_| {});
         program
@@ -130,7 +141,12 @@ impl Scene {
     }
 
     /// `arguments` run from the queue to just before the wait list.
-    pub fn command(&mut self, function: Function, arguments: &[Argument<'_>], run_ns: u64) -> Command<'static> {
+    pub fn command(
+        &mut self,
+        function: Function,
+        arguments: &[Argument<'_>],
+        run_ns: u64,
+    ) -> Command<'static> {
         let event = self.event.take().map(|event| [event]);
         let tail = [Number(0), NULL, event.as_ref().map_or(NULL, |event| List(event))];
         let mut command = Command::new(self.begin(function, &[arguments, &tail].concat(), CALL_NS));
@@ -140,7 +156,8 @@ impl Scene {
         (command.queued_ns, command.submitted_ns) = (Some(called_ns + 100), Some(called_ns + 900));
         (command.running_ns, command.complete_ns) = (Some(start_ns), Some(self.device_free_ns));
         command.device_name = self.info.devices[0].name.clone().into();
-        command.queue_id = self.queues.iter().position(|&queue| Some(Handle(queue)) == command.queue).map(|id| id as u64);
+        command.queue_id =
+            self.queues.iter().position(|&queue| Some(Handle(queue)) == command.queue).map(|id| id as u64);
         (command.context, command.context_id) = (Some(Handle(CONTEXT)), Some(0));
         if command.is_blocking {
             self.now_ns = self.device_free_ns + CALL_NS;
@@ -151,7 +168,8 @@ impl Scene {
 
     pub fn launch_of(&mut self, queue: u64, kernel: (u64, &str), global: &[u64], local: &[u64], run_ns: u64) {
         let sizes = [NULL, List(global), if local.is_empty() { NULL } else { List(local) }];
-        let arguments = [&[Number(queue), Number(kernel.0), Number(global.len() as u64)], &sizes[..]].concat();
+        let arguments =
+            [&[Number(queue), Number(kernel.0), Number(global.len() as u64)], &sizes[..]].concat();
         let command = self.command(Function::EnqueueNDRangeKernel, &arguments, run_ns);
         let mut launch = CLKernelAPIInfo::new(command, kernel.1.to_owned());
         (launch.global_size, launch.local_size) = (WorkSize::new(global), WorkSize::new(local));
@@ -268,7 +286,13 @@ pub fn blur(frames: u64) -> Scene {
     }
 
     kernels.into_iter().for_each(|kernel| run.call(F::ReleaseKernel, &[Number(kernel)]));
-    let releases = [F::ReleaseMemObject, F::ReleaseMemObject, F::ReleaseProgram, F::ReleaseCommandQueue, F::ReleaseContext];
+    let releases = [
+        F::ReleaseMemObject,
+        F::ReleaseMemObject,
+        F::ReleaseProgram,
+        F::ReleaseCommandQueue,
+        F::ReleaseContext,
+    ];
     for (function, handle) in releases.into_iter().zip([image, bins, program, queue, CONTEXT]) {
         run.call(function, &[Number(handle)]);
     }

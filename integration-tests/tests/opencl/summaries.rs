@@ -12,8 +12,11 @@ fn timing(durations: &[u64]) -> Timing {
 
 #[test]
 fn percentiles_are_exact_up_to_the_stated_count_and_close_above_it() {
-    for (count, allowed) in [(1, 0.0), (20, 0.0), (Timing::EXACT_CALLS, 0.0), (Timing::EXACT_CALLS + 1, 0.008), (50_000, 0.008)] {
-        let mut durations: Vec<u64> = (1..=count as u64).map(|n| (n * 2_654_435_761 % 99_991).pow(2) + 1).collect();
+    for (count, allowed) in
+        [(1, 0.0), (20, 0.0), (Timing::EXACT_CALLS, 0.0), (Timing::EXACT_CALLS + 1, 0.008), (50_000, 0.008)]
+    {
+        let mut durations: Vec<u64> =
+            (1..=count as u64).map(|n| (n * 2_654_435_761 % 99_991).pow(2) + 1).collect();
         let found = timing(&durations);
         durations.sort_unstable();
         for (found, share) in [(found.median_ns, 0.5), (found.p95_ns, 0.95)] {
@@ -32,7 +35,8 @@ fn a_zero_duration_counts_but_is_no_minimum() {
 
 fn launch(device: &'static str, start_ns: u64, end_ns: u64) -> CLKernelAPIInfo<'static> {
     let mut command = Command::new(Call::new(Function::EnqueueNDRangeKernel, 0, 0));
-    (command.device_name, command.running_ns, command.complete_ns) = (device.into(), Some(start_ns), Some(end_ns));
+    (command.device_name, command.running_ns, command.complete_ns) =
+        (device.into(), Some(start_ns), Some(end_ns));
     CLKernelAPIInfo::new(command, "k")
 }
 
@@ -65,7 +69,11 @@ fn kernels_are_split_by_shape_and_have_their_delay() {
         run.finish(queue);
     }
     let kernel = &run.report().kernels[0];
-    let shapes: Vec<_> = kernel.shapes.iter().map(|shape| (shape.global_size.unwrap().items(), shape.timing.calls, shape.timing.total_ns)).collect();
+    let shapes: Vec<_> = kernel
+        .shapes
+        .iter()
+        .map(|shape| (shape.global_size.unwrap().items(), shape.timing.calls, shape.timing.total_ns))
+        .collect();
     assert_eq!(shapes, [(8192, 1, 500), (4096, 2, 40)]);
     assert_eq!(kernel.queue_delay.unwrap().median_ns, LATENCY_NS - 100);
 }

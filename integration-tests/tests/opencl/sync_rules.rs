@@ -74,14 +74,22 @@ fn waiting_for_the_last_event_and_polling_it_are_waits_too() {
     const POLL: [cl_apiinfo::Argument<'_>; 2] = [Number(0xe0), Number(0x11D3)];
     assert_eq!(waits(|run| run.wait(F::WaitForEvents, &[Number(1), List(&[0xe0])])), 1);
     assert_eq!(waits(|run| run.wait(F::WaitForEvents, &[Number(2), List(&[0xe0, 0xf0])])), 0);
-    assert_eq!(waits(|run| run.call_with(F::GetEventInfo, &POLL, 70_000, |call| call.consecutive_calls = 900)), 1);
+    assert_eq!(
+        waits(|run| run.call_with(F::GetEventInfo, &POLL, 70_000, |call| call.consecutive_calls = 900)),
+        1
+    );
     assert_eq!(waits(|run| (0..70).for_each(|_| run.call(F::GetEventInfo, &POLL))), 68);
     assert_eq!(waits(|run| run.call(F::GetEventInfo, &POLL)), 0);
 }
 
 #[test]
 fn a_blocking_write_is_reported_only_on_a_queue_known_to_be_in_order() {
-    for (flags, blocking, findings) in [(Some(IN_ORDER), true, 1), (Some(IN_ORDER), false, 0), (Some(OUT_OF_ORDER), true, 0), (None, true, 0)] {
+    for (flags, blocking, findings) in [
+        (Some(IN_ORDER), true, 1),
+        (Some(IN_ORDER), false, 0),
+        (Some(OUT_OF_ORDER), true, 0),
+        (None, true, 0),
+    ] {
         let mut run = Scene::on(amd_gpu());
         let queue = flags.map_or(0x77, |flags| run.queue(flags));
         run.launch(queue, 9_000_000);

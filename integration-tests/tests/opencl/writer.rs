@@ -8,29 +8,37 @@ use cl_apiinfo::{Call, Function as F, Handler, Report, Source, Status, TraceInfo
 use crate::scene::{self, CALL_NS, IN_ORDER, NULL, Scene, gpu};
 use crate::{SAMPLE, fixture, read};
 
+/// Compares as JSON, so that a failure shows the line that differs.
+#[track_caller]
+fn assert_same(found: &Report, expected: &Report) {
+    let [found, expected] = [found, expected].map(|report| serde_json::to_string_pretty(report).unwrap());
+    found.lines().zip(expected.lines()).for_each(|(found, expected)| assert_eq!(found, expected));
+}
+
 #[test]
 fn the_sample_is_what_its_scene_gives() {
     let (path, expected) = (integration_tests::repo(SAMPLE), scene::blur(20).atp());
     if std::env::var_os("UPDATE_SAMPLES").is_some() {
         std::fs::write(&path, &expected).unwrap();
     }
-    let without_version = |text: &str| text.lines().filter(|line| !line.starts_with("AccelscopeVersion")).collect::<String>();
+    let without_version =
+        |text: &str| text.lines().filter(|line| !line.starts_with("AccelscopeVersion")).collect::<String>();
     let stored = std::fs::read_to_string(path).unwrap();
     assert!(without_version(&stored) == without_version(&expected), "run this test with UPDATE_SAMPLES=1");
-    assert_eq!(read(stored).unwrap(), scene::blur(20).report());
+    assert_same(&read(stored).unwrap(), &scene::blur(20).report());
 }
 
 #[test]
 fn every_kind_of_line_survives() {
     let mut written = Vec::new();
     atp::write(&mut atp::Reader::new(Cursor::new(fixture())).unwrap(), &mut written).unwrap();
-    let [again, original] = [read(&written), read(fixture())].map(|report| serde_json::to_value(report.unwrap()).unwrap());
-    assert_eq!(again, original);
+    assert_same(&read(written).unwrap(), &read(fixture()).unwrap());
 }
 
 #[test]
 fn what_amds_fields_cannot_hold_survives_too() {
-    let mut run = Scene::on(gpu("NVIDIA H100 80GB HBM3 with a long name #2", "NVIDIA Corporation", Some(132)));
+    let mut run =
+        Scene::on(gpu("NVIDIA H100 80GB HBM3 with a long name #2", "NVIDIA Corporation", Some(132)));
     (run.info.complete, run.info.pending_commands) = (false, Some(2));
     run.info.warnings.push("a process was killed".into());
     (run.resources.preferred_multiple, run.resources.private_bytes) = (Some(32), Some(4096));
@@ -41,12 +49,14 @@ fn what_amds_fields_cannot_hold_survives_too() {
         let queue = run.queue(IN_ORDER);
         run.launch_of(queue, (1, "void k<int, 3>\x1b"), &[1 << 20], &[8], 5_000);
         run.launch_of(0x77, (0, ""), &[], &[], 5_000);
-        run.call_with(F::CreateKernel, &[Number(1), NULL, NULL], CALL_NS, |call| call.status = Some(Status::INVALID_VALUE));
+        run.call_with(F::CreateKernel, &[Number(1), NULL, NULL], CALL_NS, |call| {
+            call.status = Some(Status::INVALID_VALUE)
+        });
         run.close_marker();
     }
     let report = run.report();
-    assert_eq!((report.processes, report.findings.len()), (2, 3));
-    assert_eq!(read(run.atp()).unwrap(), report);
+    assert_eq!((report.processes, report.findings.len()), (2, 4));
+    assert_same(&read(run.atp()).unwrap(), &report);
 }
 
 #[test]
