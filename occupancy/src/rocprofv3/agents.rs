@@ -1,0 +1,76 @@
+//! The agent file, which says what GPU each of a trace's agents is.
+
+use std::io::Read;
+
+use super::number;
+use super::sheet::Sheet;
+use crate::{Error, Result};
+
+pub(super) const AGENT_KEYS: &[&str] = &["Node_Id", "Agent_Type"];
+/// The most GPUs in an agent file or a trace. A machine with eight MI300X in CPX mode has 64.
+pub(super) const MAX_AGENTS: usize = 1024;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Gpu {
+    node_id: u64,
+    logical_node_id: Option<u64>,
+    pub target: String,
+    pub product: Option<String>,
+    pub compute_units: Option<u64>,
+}
+
+/// The GPUs in `P_agent_info.csv`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Agents {
+    gpus: Vec<Gpu>,
+}
+
+impl Agents {
+    /// Reads an agent file.
+    ///
+    /// # Errors
+    /// If a column is missing or a GPU's row is damaged.
+    pub fn read(reader: impl Read) -> Result<Self> {
+        let mut sheet = Sheet::open(reader, &[AGENT_KEYS], |_| {
+            Error::at_line(1, "found no header with the columns Node_Id and Agent_Type")
+        })?;
+        let header = &sheet.header;
+        let (node, kind, name) =
+            (header.required("Node_Id")?, header.required("Agent_Type")?, header.required("Name")?);
+        let [logical, product, units] = ["Logical_Node_Id", "Product_Name", "Cu_Count"].map(|t| header.optional(t));
+        let mut gpus = Vec::new();
+        while sheet.advance()? {
+            if !sheet.cell(kind).eq_ignore_ascii_case(b"GPU") {
+                continue;
+            }
+            sheet.check_width()?;
+            if gpus.len() == MAX_AGENTS {
+                return Err(sheet.error(format!("more GPUs than the limit of {MAX_AGENTS}")));
+            }
+            let text = |column| String::from_utf8_lossy(sheet.cell(column)).chars().take(200).collect::<String>();
+            gpus.push(Gpu {
+                node_id: sheet.number(node)?,
+                logical_node_id: logical.map(|column| sheet.number(column)).transpose()?,
+                target: text(name),
+                product: product.map(text).filter(|product| !product.is_empty()),
+                compute_units: units.map(|column| sheet.number(column)).transpose()?.filter(|&units| units > 0),
+            });
+        }
+        gpus.sort_by_key(|gpu| gpu.node_id);
+        Ok(Self { gpus })
+    }
+
+    /// The GPU that a trace calls `agent`.
+    pub(super) fn find(&self, agent: &str) -> Option<&Gpu> {
+        let (word, id) = agent.split_at(agent.find(|c: char| c.is_ascii_digit())?);
+        let id = number::formatted(id, b',').ok()?;
+        let by_node = || self.gpus.iter().find(|gpu| gpu.node_id == id);
+        match word.trim().to_ascii_lowercase().as_str() {
+            "" => by_node(),
+            // The file does not say whether the run asked for absolute indexes, which are node IDs.
+            "agent" => self.gpus.iter().find(|gpu| gpu.logical_node_id == Some(id)).or_else(by_node),
+            "gpu" => self.gpus.get(usize::try_from(id).ok()?),
+            _ => None,
+        }
+    }
+}

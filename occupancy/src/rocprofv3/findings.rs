@@ -1,0 +1,205 @@
+//! A report's sentences: what is worth fixing, and what the files leave in doubt.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::resources::{Assessment, Dialect, Halving, Match};
+use super::tally::{MAX_SHAPES, Tally};
+use super::{Finding, KernelSummary, Note, Shape};
+use crate::{Device, Error, words};
+
+/// Up to here a SIMD has too few waves to hide much latency.
+const LOW_OCCUPANCY_PERCENT: f64 = 25.0;
+
+struct Rule {
+    name: &'static str,
+    holds: fn(&Shape) -> bool,
+    /// Follows "12% of the kernel time is in launches that".
+    fault: &'static str,
+}
+
+const RULES: [Rule; 3] = [
+    Rule {
+        name: "small-grid",
+        holds: |shape| shape.occupancy.as_ref().is_some_and(|found| found.small_grid == Some(true)),
+        fault: "have too few work-groups to fill the GPU. Split the work more finely, batch it, or fuse kernels",
+    },
+    Rule {
+        name: "low-occupancy",
+        holds: |shape| {
+            shape.occupancy.as_ref().is_some_and(|found| found.ceiling.occupancy_percent <= LOW_OCCUPANCY_PERCENT)
+        },
+        fault: "can fill at most a quarter of the wave slots. That costs time if they wait on memory",
+    },
+    Rule {
+        name: "scratch",
+        holds: |shape| shape.resources.scratch_bytes > Some(0),
+        fault: "use scratch, which is as slow as global memory. Look for spills and indexed private arrays",
+    },
+];
+
+pub(super) fn of(kernels: &[KernelSummary], total_ns: u64) -> Vec<Finding> {
+    let finding = |rule: &Rule| {
+        let (mut count, mut time_ns, mut worst) = (0, 0u64, None);
+        for (place, kernel) in kernels.iter().enumerate() {
+            let mut own_ns = None;
+            for shape in kernel.shapes.iter().filter(|shape| (rule.holds)(shape)) {
+                count += shape.timing.calls;
+                own_ns = Some(shape.timing.total_ns.saturating_add(own_ns.unwrap_or(0)));
+            }
+            time_ns = time_ns.saturating_add(own_ns.unwrap_or(0));
+            worst = worst.max(own_ns.map(|own_ns| (own_ns, Reverse(place))));
+        }
+        let share = 100.0 * time_ns as f64 / total_ns.max(1) as f64;
+        let message = format!("{share:.1}% of the kernel time is in launches that {}.", rule.fault);
+        worst.map(|(_, Reverse(kernel))| Finding { rule: rule.name, count, time_ns, kernel, message })
+    };
+    let mut findings: Vec<Finding> = RULES.iter().filter_map(finding).collect();
+    findings.sort_by_key(|finding| Reverse(finding.time_ns));
+    findings
+}
+
+/// At most one note for each rule.
+#[derive(Debug, Default)]
+pub(super) struct Notes(Vec<Note>);
+
+/// A launch on a known GPU, with its kernel's name.
+type Assessed<'a> = (&'a str, &'a Device, &'a Assessment);
+
+impl Notes {
+    pub fn into_list(self) -> Vec<Note> {
+        self.0
+    }
+
+    fn add(&mut self, rule: &'static str, is_warning: bool, message: String) {
+        if self.0.iter().all(|note| note.rule != rule) {
+            self.0.push(Note { rule, is_warning, message });
+        }
+    }
+
+    pub fn unlisted_agent(&mut self, agent: &str) {
+        let message = format!("The agent file has no GPU that is {:?}. Is it from another run?", clip(agent));
+        self.add("agent-unlisted", true, message);
+    }
+
+    pub fn other_target(&mut self, given: &Device, listed: &str) {
+        let message = format!("The agent file says {listed}, so the given {} is not used.", given.target());
+        self.add("target-ignored", true, message);
+    }
+
+    pub fn unknown_target(&mut self, error: &Error) {
+        self.add("target-unknown", true, format!("There is no occupancy for a GPU of the agent file: {error}"));
+    }
+
+    pub fn of_file(&mut self, cut_at: Option<u64>, tally: &Tally) {
+        if let Some(line) = cut_at {
+            let message = format!("The file ends inside line {line}, so dispatches are missing.");
+            self.add("cut-short", true, message);
+        }
+        if let Some(step) = tally.precision.lost_ns() {
+            let message = format!(
+                "The timestamps seem to have lost digits: all are zero past the 15 that a spreadsheet keeps, so \
+                 each duration may be off by {step} ns. Use the file that rocprofv3 wrote."
+            );
+            self.add("lost-digits", true, message);
+        }
+        if tally.shapes.len() > MAX_SHAPES {
+            let message = format!(
+                "After {MAX_SHAPES} shapes, each kernel's further grids are summed up as one and not checked for size."
+            );
+            self.add("many-grids", false, message);
+        }
+    }
+
+    pub fn of_launches(&mut self, launches: &[Assessed<'_>], dialect: Dialect, has_binaries: bool) {
+        // Adds a note if a launch calls for it. Its message may say which kernels do.
+        let mut note = |rule, is_warning, holds: &dyn Fn(&Device, &Assessment) -> bool, message: &str| {
+            let concerned = launches.iter().filter(|(_, device, assessment)| holds(device, assessment));
+            let names: BTreeSet<&str> = concerned.map(|launch| launch.0).collect();
+            if let Some(first) = names.first() {
+                let kernels = match names.len() as u64 - 1 {
+                    0 => clip(first),
+                    more => format!("{} and {}", clip(first), words::count(more, "more kernel")),
+                };
+                self.add(rule, is_warning, message.replace("KERNELS", &kernels));
+            }
+        };
+        note(
+            "cannot-have-run",
+            true,
+            &|_, launch| launch.ceiling.is_none(),
+            "The GPU cannot launch KERNELS as traced, so there is no occupancy. Is the target right?",
+        );
+        note(
+            "binary-differs",
+            true,
+            &|_, launch| launch.binary == Match::Differs,
+            "The code objects have KERNELS with other registers, LDS or work-group size than the trace, so the \
+             trace's counts are used. Are they from another build?",
+        );
+        note(
+            "binary-ambiguous",
+            false,
+            &|_, launch| launch.binary == Match::Ambiguous,
+            "Several compiled variants fit the rows of KERNELS, so the trace's counts are used.",
+        );
+        note(
+            "binary-absent",
+            false,
+            &|_, launch| has_binaries && launch.binary == Match::Absent,
+            "The code objects lack KERNELS for this GPU, so the trace's counts are used.",
+        );
+        note(
+            "compute-units-unknown",
+            false,
+            &|device, _| device.compute_units().is_none(),
+            "Small grids are not flagged, since a gfx name does not say how many CUs there are. Name the product \
+             as the target, or supply the agent file.",
+        );
+        note(
+            "registers-unknown",
+            false,
+            &|_, launch| launch.resources.vgprs.is_none(),
+            "The trace has no register counts, so occupancy is an upper bound from LDS and work-group size. The \
+             code objects supply them.",
+        );
+        note(
+            "dynamic-lds-unknown",
+            false,
+            &|_, launch| !launch.resources.lds_includes_dynamic,
+            "The trace leaves out dynamic LDS, which is all that a Triton kernel has, so occupancy is an upper \
+             bound. Triton's cache supplies it, and so does a trace that rocpd converted.",
+        );
+        let has_traced_vgprs = |launch: &Assessment| launch.binary != Match::Found && launch.resources.vgprs.is_some();
+        let halving = |is: Halving| {
+            move |device: &Device, launch: &Assessment| {
+                dialect.halving == is && Halving::affects(device) && has_traced_vgprs(launch)
+            }
+        };
+        note(
+            "vgprs-halved",
+            false,
+            &halving(Halving::Halved),
+            "This version of rocprofv3 writes half the VGPRs on gfx950, so its counts are doubled here.",
+        );
+        note(
+            "vgprs-maybe-halved",
+            false,
+            &halving(Halving::Undecided),
+            "Older versions of rocprofv3 write half the VGPRs on gfx950, and no row shows whether this one does. \
+             The counts are taken as written, so occupancy may be too high. The code objects settle it.",
+        );
+        note(
+            "wave-size-assumed",
+            false,
+            &|device, launch| device.hardware().has_wgp && launch.binary != Match::Found,
+            "The trace names no wave size or mode. WGP mode is assumed, and wave32 unless the VGPR count rules it \
+             out. The code objects settle it.",
+        );
+    }
+}
+
+/// A name short enough for a sentence.
+fn clip(name: &str) -> String {
+    name.char_indices().nth(60).map_or_else(|| name.to_owned(), |(end, _)| format!("{}…", &name[..end]))
+}

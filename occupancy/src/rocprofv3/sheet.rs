@@ -1,0 +1,178 @@
+//! A CSV file as rocprofv3 writes it, or as a spreadsheet saves it again: rows of cells, with named columns.
+
+use std::io::{self, Chain, Cursor, Read};
+
+use csv::{ByteRecord, ReaderBuilder, Terminator};
+use encoding_rs_io::DecodeReaderBytes;
+
+use super::number;
+use crate::{Error, Result};
+
+/// The header is looked for this far, past any title rows.
+const HEAD_BYTES: u64 = 64 * 1024;
+/// The longest row. Names from template libraries reach tens of kilobytes.
+const MAX_ROW_BYTES: usize = 4 << 20;
+const BUFFER_BYTES: usize = 128 * 1024;
+
+/// A column's title without case, spacing and underscores.
+fn key(title: &[u8]) -> String {
+    title.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(|b| b.to_ascii_lowercase() as char).collect()
+}
+
+#[derive(Debug)]
+pub(super) struct Header {
+    keys: Vec<String>,
+    separator: u8,
+    line_end: u8,
+    /// The lines and bytes up to the first row.
+    lines: u64,
+    size: usize,
+}
+
+impl Header {
+    /// The first line that has all the columns of one of `kinds`.
+    pub fn find(head: &[u8], kinds: &[&[&str]]) -> Option<Self> {
+        let line_end = if head.contains(&b'\n') { b'\n' } else { b'\r' };
+        let mut size = 0;
+        head.split_inclusive(|&byte| byte == line_end).zip(1..).take(100).find_map(|(line, lines)| {
+            size += line.len();
+            let count = |separator: &u8| line.iter().filter(|&byte| byte == separator).count();
+            let separator = b"|\t;,".iter().copied().max_by_key(count)?;
+            let keys = line.split(|&byte| byte == separator).map(key).collect();
+            let header = Self { keys, separator, line_end, lines, size };
+            kinds.iter().any(|titles| header.has(titles)).then_some(header)
+        })
+    }
+
+    pub fn has(&self, titles: &[&str]) -> bool {
+        titles.iter().all(|title| self.keys.contains(&key(title.as_bytes())))
+    }
+
+    pub fn optional(&self, title: &'static str) -> Option<Column> {
+        let wanted = key(title.as_bytes());
+        self.keys.iter().position(|key| *key == wanted).map(|index| Column { index, title })
+    }
+
+    pub fn required(&self, title: &'static str) -> Result<Column> {
+        self.optional(title)
+            .ok_or_else(|| Error::at_line(self.lines, format!("the header has no column {title}")))
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Column {
+    index: usize,
+    title: &'static str,
+}
+
+/// Ends the input inside a row that is too long, which the CSV reader would otherwise hold whole.
+#[derive(Debug)]
+struct Bounded<R> {
+    inner: R,
+    row_bytes: usize,
+    is_spent: bool,
+}
+
+impl<R: Read> Read for Bounded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = if self.row_bytes > MAX_ROW_BYTES { 0 } else { self.inner.read(buffer)? };
+        self.row_bytes += count;
+        self.is_spent = count == 0;
+        Ok(count)
+    }
+}
+
+type Text<R> = Chain<Cursor<Vec<u8>>, DecodeReaderBytes<R, Vec<u8>>>;
+
+/// A cursor over the rows.
+#[derive(Debug)]
+pub(super) struct Sheet<R> {
+    pub header: Header,
+    csv: csv::Reader<Bounded<Text<R>>>,
+    row: ByteRecord,
+    /// The columns that have a title. A row may have more cells only if they are empty.
+    width: usize,
+}
+
+impl<R: Read> Sheet<R> {
+    /// Reads up to the header of one of `kinds`. Without one, `missing` gets the file's start.
+    pub fn open(reader: R, kinds: &[&[&str]], missing: impl FnOnce(&[u8]) -> Error) -> Result<Self> {
+        let (mut text, mut head) = (DecodeReaderBytes::new(reader), Vec::new());
+        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        let header = Header::find(&head, kinds).ok_or_else(|| missing(&head))?;
+        let rows = Cursor::new(head.split_off(header.size)).chain(text);
+        let csv = ReaderBuilder::new()
+            .has_headers(false)
+            .flexible(true)
+            .delimiter(header.separator)
+            // The CR of a CRLF is then trimmed with the cell, and the reader's count of lines stays true.
+            .terminator(Terminator::Any(header.line_end))
+            .buffer_capacity(BUFFER_BYTES)
+            .from_reader(Bounded { inner: rows, row_bytes: 0, is_spent: false });
+        let width = header.keys.iter().rposition(|key| !key.is_empty()).map_or(0, |last| last + 1);
+        Ok(Self { header, csv, row: ByteRecord::new(), width })
+    }
+
+    /// Moves to the next row that is not empty.
+    pub fn advance(&mut self) -> Result<bool> {
+        loop {
+            self.csv.get_mut().row_bytes = 0;
+            let found = self.csv.read_byte_record(&mut self.row).map_err(io::Error::from)?;
+            if self.csv.get_ref().row_bytes > MAX_ROW_BYTES {
+                return Err(self.error(format!("the row is longer than the limit of {MAX_ROW_BYTES} bytes")));
+            }
+            if !found || !self.row.as_slice().trim_ascii().is_empty() {
+                return Ok(found);
+            }
+        }
+    }
+
+    /// Whether the file ended before this row's line did.
+    pub fn lacks_line_end(&self) -> bool {
+        self.csv.get_ref().is_spent
+    }
+
+    /// The line that the row ends on.
+    pub fn line(&self) -> u64 {
+        let position = self.csv.position();
+        self.header.lines + position.record().max(position.line() - u64::from(!self.lacks_line_end()))
+    }
+
+    pub fn error(&self, problem: impl Into<String>) -> Error {
+        Error::at_line(self.line(), problem)
+    }
+
+    /// Whether the row repeats the header, as it does where files were joined.
+    pub fn is_header(&self) -> bool {
+        self.row.len() >= self.width
+            && self.row.iter().zip(&self.header.keys).all(|(cell, title)| key(cell) == *title)
+    }
+
+    /// Refuses a row whose cells do not line up with the titles.
+    pub fn check_width(&self) -> Result<()> {
+        let mut extra = (self.width..self.row.len()).map(|index| self.row[index].trim_ascii());
+        if self.row.len() < self.width || extra.any(|cell| !cell.is_empty()) {
+            return Err(self.error(format!("found {} cells, expected {}", self.row.len(), self.width)));
+        }
+        Ok(())
+    }
+
+    pub fn cell(&self, column: Column) -> &[u8] {
+        self.row.get(column.index).unwrap_or_default().trim_ascii()
+    }
+
+    #[inline]
+    pub fn number(&self, column: Column) -> Result<u64> {
+        let cell = self.cell(column);
+        number::plain(cell).map_or_else(|| self.formatted_number(cell, column), Ok)
+    }
+
+    #[cold]
+    fn formatted_number(&self, cell: &[u8], column: Column) -> Result<u64> {
+        let text = String::from_utf8_lossy(cell);
+        number::formatted(&text, self.header.separator).map_err(|fault| {
+            let shown: String = text.chars().take(60).collect();
+            self.error(format!("{} is {shown:?}, {fault}", column.title))
+        })
+    }
+}
