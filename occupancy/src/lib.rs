@@ -12,6 +12,8 @@ pub mod code_object;
 pub mod rcp;
 #[cfg(feature = "remarks")]
 pub mod remarks;
+#[cfg(feature = "rocprofv3")]
+pub mod rocprofv3;
 
 mod advice;
 mod device;

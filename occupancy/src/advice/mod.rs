@@ -73,7 +73,7 @@ pub struct Advice {
 }
 
 impl Advice {
-    fn note(kind: AdviceKind, message: String) -> Self {
+    pub(crate) fn note(kind: AdviceKind, message: String) -> Self {
         Self { kind, message, changes: Vec::new(), waves_per_simd: None }
     }
 

@@ -1,6 +1,6 @@
 //! What the readers share.
 
-#[cfg(any(feature = "assembly", feature = "code-object", feature = "remarks"))]
+#[cfg(any(feature = "assembly", feature = "code-object", feature = "remarks", feature = "rocprofv3"))]
 pub(crate) mod demangle;
 #[cfg(any(feature = "assembly", feature = "rcp", feature = "remarks"))]
 pub(crate) mod lines;
