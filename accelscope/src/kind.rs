@@ -21,7 +21,7 @@ type Recognizer = fn(&Input) -> bool;
 /// Asked in this order. Each area answers for all of its formats.
 const RECOGNIZERS: &[(Kind, Recognizer)] = &[
     (Kind::OpenCl, crate::opencl::recognize),
-    // (Kind::Hip, crate::hip::recognize),
+    (Kind::Hip, crate::hip::recognize),
     (Kind::Dla, crate::dla::recognize),
     (Kind::Occupancy, crate::occupancy::recognize),
 ];

@@ -6,6 +6,7 @@ mod convert;
 mod diff;
 mod dla;
 mod export;
+mod hip;
 mod html;
 mod input;
 mod kind;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::input::Input;
 use crate::kind::Kind;
@@ -27,7 +27,9 @@ pub struct Args {
     #[command(flatten)]
     pub occupancy: crate::occupancy::Options,
 
-    // hip
+    #[command(flatten)]
+    pub hip: crate::hip::Options,
+
     #[command(flatten)]
     pub dla: crate::dla::Options,
 }
@@ -39,7 +41,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
         Kind::Occupancy => crate::occupancy::report(&input, args),
 
-        Kind::Hip => bail!("cannot report on {}", Kind::Hip.describe()),
+        Kind::Hip => crate::hip::report(&input, args),
 
         Kind::Dla => crate::dla::report(&input, args),
     }

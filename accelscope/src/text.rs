@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 /// `text` with every character that could steer a terminal, or reorder a line, spelled as an escape.
 pub fn terminal(text: &str) -> Cow<'_, str> {
     let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -19,6 +21,16 @@ pub fn terminal(text: &str) -> Cow<'_, str> {
 pub fn csv_cell(text: &str) -> Cow<'_, str> {
     let formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     if formula { format!("'{text}").into() } else { text.into() }
+}
+
+/// A JSON value as a CSV cell. Null is empty, and a list is joined with spaces.
+pub fn csv_value(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(words) => csv_cell(words).into_owned(),
+        Value::Array(items) => items.iter().map(csv_value).collect::<Vec<_>>().join(" "),
+        other => other.to_string(),
+    }
 }
 
 /// `text` in at most `width` characters. The middle goes, since long names differ at either end.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use occupancy::{CAVEAT, Summary};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Handler, Kernels};
 use crate::{output, text};
@@ -133,16 +133,7 @@ pub fn write_csv(out: &mut dyn Write, kernels: &[&Handler]) -> Result<()> {
     csv.write_record(COLUMNS)?;
     for &kernel in kernels {
         let row = serde_json::to_value(Summary::without_advice(kernel))?;
-        csv.write_record(COLUMNS.map(|key| cell(&row[key])))?;
+        csv.write_record(COLUMNS.map(|key| text::csv_value(&row[key])))?;
     }
     Ok(csv.flush()?)
-}
-
-fn cell(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(words) => text::csv_cell(words).into_owned(),
-        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(" "),
-        other => other.to_string(),
-    }
 }

@@ -73,11 +73,16 @@ pub struct Advice {
 }
 
 impl Advice {
-    pub(crate) fn note(kind: AdviceKind, message: String) -> Self {
+    fn note(kind: AdviceKind, message: String) -> Self {
         Self { kind, message, changes: Vec::new(), waves_per_simd: None }
     }
 
-    fn change(kind: AdviceKind, message: String, changes: Vec<Change>, result: &Occupancy) -> Self {
+    pub(crate) fn change(
+        kind: AdviceKind,
+        message: String,
+        changes: Vec<Change>,
+        result: &Occupancy,
+    ) -> Self {
         Self { kind, message, changes, waves_per_simd: Some(result.waves_per_simd()) }
     }
 }

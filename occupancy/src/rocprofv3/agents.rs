@@ -37,7 +37,8 @@ impl Agents {
         let header = &sheet.header;
         let (node, kind, name) =
             (header.required("Node_Id")?, header.required("Agent_Type")?, header.required("Name")?);
-        let [logical, product, units] = ["Logical_Node_Id", "Product_Name", "Cu_Count"].map(|t| header.optional(t));
+        let [logical, product, units] =
+            ["Logical_Node_Id", "Product_Name", "Cu_Count"].map(|t| header.optional(t));
         let mut gpus = Vec::new();
         while sheet.advance()? {
             if !sheet.cell(kind).eq_ignore_ascii_case(b"GPU") {
@@ -47,13 +48,17 @@ impl Agents {
             if gpus.len() == MAX_AGENTS {
                 return Err(sheet.error(format!("more GPUs than the limit of {MAX_AGENTS}")));
             }
-            let text = |column| String::from_utf8_lossy(sheet.cell(column)).chars().take(200).collect::<String>();
+            let text =
+                |column| String::from_utf8_lossy(sheet.cell(column)).chars().take(200).collect::<String>();
             gpus.push(Gpu {
                 node_id: sheet.number(node)?,
                 logical_node_id: logical.map(|column| sheet.number(column)).transpose()?,
                 target: text(name),
                 product: product.map(text).filter(|product| !product.is_empty()),
-                compute_units: units.map(|column| sheet.number(column)).transpose()?.filter(|&units| units > 0),
+                compute_units: units
+                    .map(|column| sheet.number(column))
+                    .transpose()?
+                    .filter(|&units| units > 0),
             });
         }
         gpus.sort_by_key(|gpu| gpu.node_id);

@@ -83,7 +83,8 @@ impl<'a> Analysis<'a> {
             dialect.assess(name, launch, gpus[launch.gpu].device.as_ref(), binaries.named(name))
         });
         let launches = tally.launches.iter().zip(&assessments);
-        let launches = launches.filter_map(|(l, assessed)| Some((&*demangled[l.name], gpus[l.gpu].device.as_ref()?, assessed)));
+        let launches = launches
+            .filter_map(|(l, assessed)| Some((&*demangled[l.name], gpus[l.gpu].device.as_ref()?, assessed)));
         notes.of_launches(&launches.collect::<Vec<_>>(), dialect, !self.kernels.is_empty());
 
         let Tally { names, agents, launches, shapes, .. } = tally;
@@ -119,11 +120,13 @@ impl<'a> Analysis<'a> {
             if self.agents.is_some() {
                 notes.unlisted_agent(agent);
             }
-            return self.target.as_ref().or_else(|| self.only_target()).map_or_else(Gpu::default, |device| Gpu {
-                name: Some(device.product().unwrap_or(device.target()).into()),
-                target: Some(device.target().to_owned()),
-                compute_units: device.compute_units(),
-                device: Some(device.clone()),
+            return self.target.as_ref().or_else(|| self.only_target()).map_or_else(Gpu::default, |device| {
+                Gpu {
+                    name: Some(device.product().unwrap_or(device.target()).into()),
+                    target: Some(device.target().to_owned()),
+                    compute_units: device.compute_units(),
+                    device: Some(device.clone()),
+                }
             });
         };
         // A described device stands for the target whose name it bears.
@@ -150,12 +153,17 @@ impl<'a> Analysis<'a> {
 
 /// What the rows together prove about their writer.
 fn dialect(tally: &Tally, gpus: &[Gpu], lds_includes_dynamic: bool) -> Dialect {
-    let affected = tally.launches.iter().filter(|l| gpus[l.gpu].device.as_ref().is_some_and(Halving::affects));
+    let affected =
+        tally.launches.iter().filter(|l| gpus[l.gpu].device.as_ref().is_some_and(Halving::affects));
     let shown: Vec<Halving> = affected.filter_map(|launch| Halving::shown_by(&launch.counts)).collect();
     let halving = [Halving::Whole, Halving::Halved].into_iter().find(|halving| shown.contains(halving));
     // Only the writers that include the dynamic LDS leave it unrounded.
-    let is_unrounded = tally.launches.iter().filter_map(|l| l.counts.lds).any(|lds| !lds.is_multiple_of(LDS_BLOCK));
-    Dialect { lds_includes_dynamic: lds_includes_dynamic || is_unrounded, halving: halving.unwrap_or(Halving::Undecided) }
+    let is_unrounded =
+        tally.launches.iter().filter_map(|l| l.counts.lds).any(|lds| !lds.is_multiple_of(LDS_BLOCK));
+    Dialect {
+        lds_includes_dynamic: lds_includes_dynamic || is_unrounded,
+        halving: halving.unwrap_or(Halving::Undecided),
+    }
 }
 
 fn shape(tallied: &ShapeTally, workgroup: [u64; 3], gpu: &Gpu, assessment: &Assessment) -> Shape {
@@ -175,7 +183,8 @@ fn shape(tallied: &ShapeTally, workgroup: [u64; 3], gpu: &Gpu, assessment: &Asse
 
 fn fill(ceiling: Arc<Ceiling>, workgroups: Option<u64>) -> ShapeOccupancy {
     let known = workgroups.zip(ceiling.device_groups.filter(|&room| room > 0));
-    let reached = |(launched, room): (u64, u64)| ceiling.occupancy_percent * launched.min(room) as f64 / room as f64;
+    let reached =
+        |(launched, room): (u64, u64)| ceiling.occupancy_percent * launched.min(room) as f64 / room as f64;
     let idle = |(launched, units): (u64, u64)| {
         units.saturating_sub(launched.saturating_mul(ceiling.kernel.mode.compute_units()))
     };

@@ -26,7 +26,8 @@ impl<'a> Binaries<'a> {
 
     /// The kernels that a trace's demangled `name` can mean.
     pub fn named(&self, name: &str) -> &[&'a Kernel] {
-        let found = self.by_spelling.get(&spelling(name)).or_else(|| self.by_bare_name.get(without_suffix(name)));
+        let found =
+            self.by_spelling.get(&spelling(name)).or_else(|| self.by_bare_name.get(without_suffix(name)));
         found.map_or(&[], Vec::as_slice)
     }
 }
@@ -55,7 +56,8 @@ fn spelling(name: &str) -> String {
             ')' => opened = opened.map(|(start, _)| (start, true)),
             'u' | 'l' if in_literal => {}
             _ => {
-                let cast = opened.take_if(|(_, is_closed)| *is_closed).filter(|_| c.is_ascii_digit() || c == '-');
+                let cast =
+                    opened.take_if(|(_, is_closed)| *is_closed).filter(|_| c.is_ascii_digit() || c == '-');
                 if let Some((start, _)) = cast {
                     text.truncate(start);
                 }
@@ -74,7 +76,8 @@ mod tests {
     #[test]
     fn demanglers_agree_and_instances_differ() {
         let llvm = spelling("void k<(type)13, 4ul, -1l, &op(float), A<B<3u>>>(float2l*) (.kd)");
-        let other = "void k<(type)13, (unsigned long)4, (long)-1, &(op(float)), A<B<(unsigned int)3> > >(float2l*)";
+        let other =
+            "void k<(type)13, (unsigned long)4, (long)-1, &(op(float)), A<B<(unsigned int)3> > >(float2l*)";
         assert_eq!(llvm, spelling(other));
         assert_ne!(llvm, spelling(&other.replace("13", "12")));
         assert_ne!(llvm, spelling(&other.replace("2l", "2")));

@@ -27,7 +27,10 @@ const RULES: [Rule; 3] = [
     Rule {
         name: "low-occupancy",
         holds: |shape| {
-            shape.occupancy.as_ref().is_some_and(|found| found.ceiling.occupancy_percent <= LOW_OCCUPANCY_PERCENT)
+            shape
+                .occupancy
+                .as_ref()
+                .is_some_and(|found| found.ceiling.occupancy_percent <= LOW_OCCUPANCY_PERCENT)
         },
         fault: "can fill at most a quarter of the wave slots. That costs time if they wait on memory",
     },
@@ -88,7 +91,11 @@ impl Notes {
     }
 
     pub fn unknown_target(&mut self, error: &Error) {
-        self.add("target-unknown", true, format!("There is no occupancy for a GPU of the agent file: {error}"));
+        self.add(
+            "target-unknown",
+            true,
+            format!("There is no occupancy for a GPU of the agent file: {error}"),
+        );
     }
 
     pub fn of_file(&mut self, cut_at: Option<u64>, tally: &Tally) {
@@ -170,7 +177,8 @@ impl Notes {
             "The trace leaves out dynamic LDS, which is all that a Triton kernel has, so occupancy is an upper \
              bound. Triton's cache supplies it, and so does a trace that rocpd converted.",
         );
-        let has_traced_vgprs = |launch: &Assessment| launch.binary != Match::Found && launch.resources.vgprs.is_some();
+        let has_traced_vgprs =
+            |launch: &Assessment| launch.binary != Match::Found && launch.resources.vgprs.is_some();
         let halving = |is: Halving| {
             move |device: &Device, launch: &Assessment| {
                 dialect.halving == is && Halving::affects(device) && has_traced_vgprs(launch)
@@ -180,7 +188,7 @@ impl Notes {
             "vgprs-halved",
             false,
             &halving(Halving::Halved),
-            "This version of rocprofv3 writes half the VGPRs on gfx950, so its counts are doubled here.",
+            "The version of rocprofv3 that wrote this gives half the VGPRs on gfx950, so its counts are doubled here.",
         );
         note(
             "vgprs-maybe-halved",

@@ -54,7 +54,11 @@ fn positional(text: &str, separator: u8) -> Result<String, &'static str> {
         }
     }
     let is_grouped = groups[0].len() <= 3 && groups[1..].iter().all(|group| group.len() == 3);
-    if groups.len() == 1 || (is_grouped && !is_zeros(groups[0])) { Ok(groups.concat()) } else { Err(NOT_A_NUMBER) }
+    if groups.len() == 1 || (is_grouped && !is_zeros(groups[0])) {
+        Ok(groups.concat())
+    } else {
+        Err(NOT_A_NUMBER)
+    }
 }
 
 fn is_zeros(digits: &str) -> bool {
@@ -67,7 +71,9 @@ mod tests {
 
     #[test]
     fn formats_keep_the_value() {
-        for cell in ["1,024", "1.024", "1 024", "1'024", "1024.0", "1.024,00", "1,024.000", "1024.000", "'1024"] {
+        for cell in
+            ["1,024", "1.024", "1 024", "1'024", "1024.0", "1.024,00", "1,024.000", "1024.000", "'1024"]
+        {
             assert_eq!(formatted(cell, b','), Ok(1024), "{cell}");
         }
         assert_eq!(formatted("1.0240E+03", b','), Ok(1024));

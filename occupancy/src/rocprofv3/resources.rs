@@ -70,7 +70,13 @@ pub(super) fn product(axes: [u64; 3]) -> u64 {
 }
 
 impl Dialect {
-    pub fn assess(self, name: &Arc<str>, launch: &Launch, device: Option<&Device>, named: &[&Kernel]) -> Assessment {
+    pub fn assess(
+        self,
+        name: &Arc<str>,
+        launch: &Launch,
+        device: Option<&Device>,
+        named: &[&Kernel],
+    ) -> Assessment {
         let counts = &launch.counts;
         let stated = Resources {
             lds_bytes: counts.lds,
@@ -133,7 +139,8 @@ impl Dialect {
         runnable.peek().ok_or(Match::Absent)?;
         let mut fitting = runnable.filter(|kernel| self.fits(kernel, launch));
         let mut kernel = fitting.next().ok_or(Match::Differs)?;
-        let figures = |k: &Kernel| (k.vgprs, k.agprs, k.sgprs, k.lds_bytes, k.dynamic_lds_bytes, k.wave_size, k.mode);
+        let figures =
+            |k: &Kernel| (k.vgprs, k.agprs, k.sgprs, k.lds_bytes, k.dynamic_lds_bytes, k.wave_size, k.mode);
         if fitting.any(|other| figures(&other) != figures(&kernel)) {
             return Err(Match::Ambiguous);
         }
@@ -148,11 +155,12 @@ impl Dialect {
     fn fits(self, kernel: &Kernel, launch: &Launch) -> bool {
         let size = product(launch.workgroup);
         let size_fits = kernel.compiled_workgroup_sizes.as_ref().is_none_or(|sizes| sizes.contains(&size));
-        let lds_fits = launch.counts.lds.is_none_or(|lds| match (self.lds_includes_dynamic, kernel.dynamic_lds_bytes) {
-            (true, Some(dynamic @ 1..)) => lds == kernel.lds_bytes.saturating_add(dynamic),
-            (true, _) => lds >= kernel.lds_bytes,
-            (false, _) => lds.div_ceil(LDS_BLOCK) == kernel.lds_bytes.div_ceil(LDS_BLOCK),
-        });
+        let lds_fits =
+            launch.counts.lds.is_none_or(|lds| match (self.lds_includes_dynamic, kernel.dynamic_lds_bytes) {
+                (true, Some(dynamic @ 1..)) => lds == kernel.lds_bytes.saturating_add(dynamic),
+                (true, _) => lds >= kernel.lds_bytes,
+                (false, _) => lds.div_ceil(LDS_BLOCK) == kernel.lds_bytes.div_ceil(LDS_BLOCK),
+            });
         let vgprs_fit = match (self.vgprs(&launch.counts, &kernel.device), kernel.allocated_vgprs) {
             (Some(traced), Some(allocated)) => {
                 let units = allocated.div_ceil(VGPR_UNIT);
@@ -176,23 +184,27 @@ impl Dialect {
         }
         let (is_exact, has_registers) = (resources.source.is_some(), resources.vgprs.is_some());
         let (limited_by, limiters, mut advice) = (summary.limited_by(), summary.limiters, summary.advice);
-        advice.retain(|advice| match advice.kind {
-            // Rounded counts do not tell how much room is left, or what the compiler printed.
-            AdviceKind::Headroom | AdviceKind::Compiler => is_exact,
-            AdviceKind::Gain | AdviceKind::WorkgroupSize => has_registers,
-            _ => true,
-        });
+        // Rounded counts do not tell how much room is left, or what the compiler printed.
+        advice
+            .retain(|advice| is_exact || !matches!(advice.kind, AdviceKind::Headroom | AdviceKind::Compiler));
+        for gain in advice.iter_mut().filter(|advice| !has_registers && advice.waves_per_simd.is_some()) {
+            gain.message += " That is if its registers allow.";
+        }
         let mut upper_bound = !has_registers || !resources.lds_includes_dynamic;
         let mut doubt = |condition: String, other: &Kernel| {
             let differs = other.occupancy().waves() != now.waves() && other.occupancy().waves() > 0;
             let message = format!("If {condition}, it has {}%.", words::decimal(other.occupancy_percent()));
-            advice.extend(differs.then(|| Advice::note(AdviceKind::Assumption, message)));
+            advice
+                .extend(differs.then(|| {
+                    Advice::change(AdviceKind::Assumption, message, Vec::new(), &other.occupancy())
+                }));
             differs
         };
         if let Some(vgprs) = resources.vgprs.filter(|_| !is_exact && self.is_undecided(&kernel.device)) {
             let mut doubled = kernel.clone();
             set_vgprs(&mut doubled, 2 * vgprs);
-            upper_bound |= doubt(format!("the trace halves its VGPRs, so that they are {}", 2 * vgprs), &doubled);
+            upper_bound |=
+                doubt(format!("the trace halves its VGPRs, so that they are {}", 2 * vgprs), &doubled);
         }
         // gfx950's LDS granule is no multiple of the block, so rounding twice can overshoot.
         if !is_exact && !self.lds_includes_dynamic && limiters.contains(&Resource::Lds) {

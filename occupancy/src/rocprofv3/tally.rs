@@ -86,7 +86,8 @@ impl Tally {
         let gpu = agent.gpu;
 
         let name = self.name(&dispatch.name)?;
-        let launch = self.launch(Launch { name, gpu, workgroup: dispatch.workgroup, counts: dispatch.counts })?;
+        let launch =
+            self.launch(Launch { name, gpu, workgroup: dispatch.workgroup, counts: dispatch.counts })?;
         self.shape(launch, dispatch.grid).durations.add(end - start);
         Ok(())
     }
@@ -101,7 +102,12 @@ impl Tally {
         }
         self.charge(id)?;
         self.agent_places.insert(id.to_owned(), place);
-        self.agents.push(AgentTally { id: id.to_owned(), gpu: gpu_of(id), start_ns: u64::MAX, ..Default::default() });
+        self.agents.push(AgentTally {
+            id: id.to_owned(),
+            gpu: gpu_of(id),
+            start_ns: u64::MAX,
+            ..Default::default()
+        });
         Ok(&mut self.agents[place])
     }
 

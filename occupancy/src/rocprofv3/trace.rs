@@ -113,7 +113,10 @@ impl<R: Read> Reader<R> {
         })?;
         let others = [(AGENT_KEYS, "list of agents"), (STATS_KEYS, "summary"), (COUNTER_KEYS, "counters")];
         if let Some((_, what)) = others.iter().find(|(titles, _)| sheet.header.has(titles)) {
-            return Err(Error::NoKernels { found: format!("it holds rocprofv3's {what}"), remedy: GIVE_THE_TRACE });
+            return Err(Error::NoKernels {
+                found: format!("it holds rocprofv3's {what}"),
+                remedy: GIVE_THE_TRACE,
+            });
         }
         Ok(Self { columns: Columns::of(&sheet.header)?, sheet, cut_at: None })
     }
@@ -165,7 +168,8 @@ impl<R: Read> Reader<R> {
         let (sheet, columns) = (&self.sheet, &self.columns);
         sheet.check_width()?;
         let optional = |column: Option<Column>| column.map(|column| sheet.number(column)).transpose();
-        let axes = |[x, y, z]: [Column; 3]| Ok::<_, Error>([sheet.number(x)?, sheet.number(y)?, sheet.number(z)?]);
+        let axes =
+            |[x, y, z]: [Column; 3]| Ok::<_, Error>([sheet.number(x)?, sheet.number(y)?, sheet.number(z)?]);
         let (start_ns, end_ns) = (sheet.number(columns.start)?, sheet.number(columns.end)?);
         if end_ns < start_ns {
             return Err(sheet.error(format!("the kernel ends at {end_ns}, before its start at {start_ns}")));
