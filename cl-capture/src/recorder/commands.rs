@@ -70,13 +70,7 @@ impl Commands {
     pub fn watch(&'static self, event: Event, queue: Queue, call: (u64, u64), clock: &Clock) -> u64 {
         let number = self.count.fetch_add(1, Relaxed) + 1;
         let mut incoming = sys::lock(&self.incoming);
-        incoming.push(Pending {
-            number,
-            event,
-            queue,
-            call_start: call.0,
-            call_end: call.1,
-        });
+        incoming.push(Pending { number, event, queue, call_start: call.0, call_end: call.1 });
         let is_backlog = incoming.len() >= BACKLOG;
         drop(incoming);
         self.sweeper.call_once(|| self.start_sweeper());

@@ -204,4 +204,25 @@ mod tests {
         }
         assert!(ENTRIES.is_sorted_by(|a, b| a.slot < b.slot));
     }
+
+    #[test]
+    #[ignore = "needs OpenCL's headers"]
+    fn every_core_function_has_an_entry_in_the_slot_that_khronos_gives_it() {
+        let header = |name| std::fs::read_to_string(format!("/usr/include/CL/{name}")).unwrap();
+        let (core, icd) = (header("cl.h"), header("cl_icd.h"));
+        let table = icd.split_once("typedef struct _cl_icd_dispatch").unwrap().1;
+        let members = table.split_whitespace().filter_map(|word| word.strip_suffix(';'));
+        let slots: Vec<_> = members.filter(|name| !name.contains('_')).collect();
+        assert!(ENTRIES.iter().all(|entry| slots[entry.slot] == entry.function.name()));
+
+        let declared: Vec<_> = core
+            .lines()
+            .filter(|line| line.starts_with("cl"))
+            .filter_map(|line| line.split_once('('))
+            .collect();
+        assert!(declared.len() >= 114);
+        for (name, _) in declared {
+            assert!(ENTRIES.iter().any(|entry| entry.function.name() == name), "{name}");
+        }
+    }
 }

@@ -114,7 +114,12 @@ fn commands_pending_at_exit_are_counted_and_the_rest_are_timed() {
 fn times_arrive_while_the_program_is_idle() {
     let bench = bench();
     let mut recorder = bench.recorder();
-    let mut child = recorder.args(["-o", FILE, "./known", "idle"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = recorder
+        .args(["-o", FILE, "./known", "idle"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     let arrived = (0..600).any(|_| {
         thread::sleep(Duration::from_millis(50));

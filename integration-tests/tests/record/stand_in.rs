@@ -1,14 +1,16 @@
 //! The recorder on a stand-in for AMD's driver. Most of this needs no OpenCL installed.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
 
 use cl_apiinfo::{Function, Handle};
+use serde_json::Value;
 
 use crate::bench::{Bench, FILE, Recorded, WAYS_IN, fixture, row};
 use crate::support::Outcome;
 
-const CODE_OBJECT: &str = "gfx90a-v5.hsaco";
+const CODE_OBJECT: &str = "../occupancy/objects/gfx90a-v5.hsaco";
 /// 7 calls around the two halves, each of 6 around 100 launches, 50 releases and 10 waits; 2 arguments.
 const CALLS: usize = 7 + 2 * (6 + 100 + 50 + 10) + 2;
 
@@ -90,7 +92,14 @@ fn the_report_shows_occupancy_with_nothing_more_to_pass() {
     check(&bench.finish(recorder(&bench).arg("./linked")));
     let report = bench.report();
     assert_eq!(row(&report["kernels"], "name", "lds_tile")["total_ns"], 20_000_000);
-    // OCCUPANCY
+    // A compute unit has 64 KiB of LDS and room for 32 waves, and these work-groups have 4 waves each.
+    // 13,056 bytes are allocated as 13,312, so 4 groups fit, as with 16 KiB. With 32 KiB, 2 fit.
+    assert_eq!(row(&report["kernels"], "name", "lds_tile")["occupancy"]["occupancy_percent"], 50.0);
+    let shapes = row(&report["kernels"], "name", "dynamic_lds")["shapes"].as_array().unwrap();
+    let figure = |shape: &Value, key: &str| shape["occupancy"][key].as_f64().unwrap() as u64;
+    let found =
+        shapes.iter().map(|shape| (figure(shape, "dynamic_lds_bytes"), figure(shape, "occupancy_percent")));
+    assert_eq!(found.collect::<BTreeMap<_, _>>(), [(16384, 50), (32768, 25)].into());
 }
 
 #[test]
