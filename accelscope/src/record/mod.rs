@@ -1,4 +1,5 @@
 //! The `record` verb: runs a program with the recorder inside it.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the options are shown everywhere"))]
 
 #[cfg(target_os = "linux")]
 mod destination;

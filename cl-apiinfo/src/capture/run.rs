@@ -116,7 +116,7 @@ impl Run {
             } else {
                 cause.to_string()
             };
-            faults.push(format!("{lost} records could not be written ({cause}), so totals are too low"));
+            faults.push(format!("{lost} records could not be written, so totals are too low: {cause}"));
         } else if index.length < end {
             faults.push(format!("the recording is cut short: it has {} of {end} bytes", index.length));
         }

@@ -215,13 +215,10 @@ mod tests {
         let slots: Vec<_> = members.filter(|name| !name.contains('_')).collect();
         assert!(ENTRIES.iter().all(|entry| slots[entry.slot] == entry.function.name()));
 
-        let declared: Vec<_> = core
-            .lines()
-            .filter(|line| line.starts_with("cl"))
-            .filter_map(|line| line.split_once('('))
-            .collect();
+        let declarations = core.split("CL_API_CALL").skip(1);
+        let declared: Vec<_> = declarations.map(|rest| rest.split('(').next().unwrap().trim()).collect();
         assert!(declared.len() >= 114);
-        for (name, _) in declared {
+        for name in declared {
             assert!(ENTRIES.iter().any(|entry| entry.function.name() == name), "{name}");
         }
     }

@@ -126,7 +126,7 @@ fn a_file_that_cannot_grow_leaves_the_program_unharmed_and_counts_the_loss() {
         assert_eq!(run.outcome().text(), "done\n");
         let lost: usize = run.info.warnings[0].split(' ').next().unwrap().parse().unwrap();
         assert_eq!((run.calls.len() + lost, run.info.complete), (CALLS + EXTRA, false));
-        assert!(run.outcome().stderr.contains("could not be written (File too large"));
+        assert!(run.outcome().stderr.contains("could not be written, so totals are too low: File too large"));
         assert_eq!((run.launches().count(), run.count(Function::ReleaseContext)), (200, 0));
         assert!(bench.path(FILE).metadata().unwrap().len() <= 1 << 20);
     }
