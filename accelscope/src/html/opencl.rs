@@ -81,6 +81,7 @@ fn caveats(report: &Report) -> Vec<String> {
 
 fn figures(report: &Report) -> Vec<Figure> {
     let calls = format!("{} on {}", counted(report.calls, "call"), counted(report.threads, "thread"));
+    let calls = if report.api_ns.is_some() { calls } else { "the trace has no calls".into() };
     let top = |label, name: &str, timing: &Timing| {
         Figure::new(
             label,
@@ -190,7 +191,10 @@ fn transfers(report: &Report) -> Table {
 }
 
 fn api(report: &Report) -> Table {
-    let rows = report.api.iter().map(|row| timed([Cell::slices(&row.name)], &row.timing, report.api_ns, []));
+    let rows = report
+        .api
+        .iter()
+        .map(|row| timed([Cell::slices(&row.name)], &row.timing, report.api_ns.unwrap_or(0), []));
     Table::new("API calls", "Host time.", &columns(&[Text("Function")], &[]), rows)
 }
 

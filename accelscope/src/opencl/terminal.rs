@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use cl_apiinfo::{CommandType, Finding, KernelSummary, Place, Report, Timing, TransferTotals, WorkSize};
 
 use super::verdict;
-use super::verdict::{kernel_ns, or_unnamed};
+use super::verdict::{kernel_ns, or_unnamed, stake_ns};
 use crate::occupancy::Join;
 use crate::table::Column::{self, Number, Text};
 use crate::table::{self, Table, paragraph};
@@ -105,9 +105,7 @@ impl<'a> View<'a> {
             .enumerate()
             .filter(|(index, finding)| all || *index < TOP_ROWS || serious(finding))
         {
-            let stake = finding
-                .time_ns
-                .filter(|_| !serious(finding))
+            let stake = stake_ns(finding)
                 .map_or(String::new(), |time_ns| format!(", up to {} at stake", duration(time_ns)));
             writeln!(
                 self.out,
@@ -127,9 +125,18 @@ impl<'a> View<'a> {
         self.rest(TOP_ROWS + findings.len() - shown)
     }
 
-    /// `thread 7, calls 3, 9, 12 and 40 more; first at 1.20 ms`.
+    /// `thread 7, calls 3, 9, 12 and 40 more (from 1.20 ms into the run)`.
     fn places(&self, finding: &Finding) -> String {
-        let places = &finding.places[..finding.places.len().min(TOP_PLACES)];
+        let from = format!(
+            "{} {} into the run",
+            if finding.count > 1 { "from" } else { "at" },
+            self.since_start(&finding.places[0])
+        );
+        let places: Vec<Place> =
+            finding.places.iter().copied().filter(|place| place.is_host_call).take(TOP_PLACES).collect();
+        if places.is_empty() {
+            return from;
+        }
         let same_thread = |a: &Place, b: &Place| (a.process_id, a.thread_id) == (b.process_id, b.thread_id);
         let runs = places.chunk_by(same_thread).map(|run| {
             let numbers: Vec<String> = run.iter().map(|place| place.sequence_id.to_string()).collect();
@@ -144,11 +151,7 @@ impl<'a> View<'a> {
         if finding.count > places.len() as u64 {
             line += &format!(" and {} more", count(finding.count - places.len() as u64));
         }
-        format!(
-            "{line} ({} {} into the run)",
-            if finding.count > 1 { "from" } else { "at" },
-            self.since_start(&places[0])
-        )
+        format!("{line} ({from})")
     }
 
     fn thread(&self, place: &Place) -> String {
@@ -236,8 +239,11 @@ impl<'a> View<'a> {
         columns.push((Number("max"), table::width() >= WIDE));
         let mut table = Sparse::new(&columns);
         for function in self.top(&self.report.api, TOP_ROWS) {
-            table
-                .row([name(&function.name)].into_iter().chain(figures(&function.timing, self.report.api_ns)));
+            table.row(
+                [name(&function.name)]
+                    .into_iter()
+                    .chain(figures(&function.timing, self.report.api_ns.unwrap_or(0))),
+            );
         }
         self.section("Calls, by host time", self.report.api.len(), table)
     }
@@ -331,7 +337,8 @@ impl<'a> View<'a> {
         ];
         let (mut table, any) = (Sparse::new(&columns.map(|column| (column, true))), !rows.is_empty());
         for (duration_ns, name, size, place) in rows {
-            let (thread, call) = (place.thread_id.to_string(), place.sequence_id.to_string());
+            let [thread, call] = [place.thread_id, place.sequence_id]
+                .map(|number| or_unknown(place.is_host_call.then_some(number)));
             table.row([name, size, duration(duration_ns), self.since_start(place), thread, call]);
         }
         self.section("Longest commands", any.into(), table)

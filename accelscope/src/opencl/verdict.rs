@@ -6,6 +6,8 @@ use crate::text::{self, counted, duration, percent};
 
 /// How many findings the opening names.
 const WORST: usize = 3;
+/// How many devices get a line.
+const BUSIEST: usize = 8;
 const NAME_WIDTH: usize = 60;
 
 /// Labelled lines: wall time, each device's busy share, the top kernel and call, and the worst findings.
@@ -18,7 +20,7 @@ pub fn verdict(report: &Report) -> Vec<(&'static str, String)> {
         ));
     }
     lines.push(("Wall time", wall_time(report)));
-    for device in &report.devices {
+    for device in report.devices.iter().take(BUSIEST) {
         let (share, busy) = (percent(device.busy_ns, report.wall_ns), duration(device.busy_ns));
         let gaps = if device.gaps_ns > 0 {
             format!(", and idle for {} between commands", duration(device.gaps_ns))
@@ -26,6 +28,12 @@ pub fn verdict(report: &Report) -> Vec<(&'static str, String)> {
             String::new()
         };
         lines.push(("Device busy", format!("{share}: {} ran for {busy}{gaps}", or_unnamed(&device.name))));
+    }
+    if let Some(more @ 1..) = report.devices.len().checked_sub(BUSIEST) {
+        lines.push((
+            "Device busy",
+            format!("and {}, in the JSON and CSV", counted(more as u64, "more device")),
+        ));
     }
     if report.devices.is_empty() {
         lines.push(("Device busy", "unknown: no command has device times".into()));
@@ -40,7 +48,7 @@ pub fn verdict(report: &Report) -> Vec<(&'static str, String)> {
     }
     if let Some(function) = report.api.first() {
         let (total_ns, calls) = (function.timing.total_ns, counted(function.timing.calls, "call"));
-        let share = percent(total_ns, report.api_ns);
+        let share = percent(total_ns, report.api_ns.unwrap_or(0));
         lines.push((
             "Top call",
             format!("{}: {} in {calls}, {share} of time in calls", function.name, duration(total_ns)),
@@ -51,6 +59,9 @@ pub fn verdict(report: &Report) -> Vec<(&'static str, String)> {
 }
 
 fn wall_time(report: &Report) -> String {
+    if report.api_ns.is_none() {
+        return format!("{}; the trace has no calls", duration(report.wall_ns));
+    }
     let mut line = format!(
         "{}, with {} on {}",
         duration(report.wall_ns),
@@ -66,22 +77,35 @@ fn wall_time(report: &Report) -> String {
     line
 }
 
-/// Errors come first here, whatever they cost.
+/// The worst rules, each with all its findings. Errors come first here, whatever they cost.
 fn worst_findings(findings: &[Finding]) -> String {
-    let (errors, others): (Vec<_>, Vec<_>) =
-        findings.iter().partition(|finding| finding.severity == Severity::Error);
-    let brief = |finding: &&Finding| match finding.time_ns.filter(|_| finding.severity != Severity::Error) {
-        Some(time_ns) => format!("{} (up to {})", finding.rule, duration(time_ns)),
-        None => {
-            format!("{} ({} times)", finding.rule, text::count(finding.count)).replace("(1 times)", "(once)")
+    let is_error = |finding: &&Finding| finding.severity == Severity::Error;
+    let mut rules: Vec<&str> = Vec::new();
+    for finding in findings.iter().filter(is_error).chain(findings) {
+        if !rules.contains(&finding.rule.as_str()) {
+            rules.push(&finding.rule);
+        }
+    }
+    let brief = |rule: &&str| {
+        let of_rule = || findings.iter().filter(|finding| finding.rule == *rule);
+        let count = of_rule().fold(0, |sum: u64, finding| sum.saturating_add(finding.count));
+        match of_rule().filter_map(stake_ns).reduce(u64::saturating_add) {
+            Some(time_ns) => format!("{rule} (up to {})", duration(time_ns)),
+            None if count == 1 => format!("{rule} (once)"),
+            None => format!("{rule} ({} times)", text::count(count)),
         }
     };
-    let worst: Vec<String> = errors.iter().chain(&others).take(WORST).map(brief).collect();
-    match findings.len() - worst.len() {
+    let worst: Vec<String> = rules.iter().take(WORST).map(brief).collect();
+    match rules.len() - worst.len() {
         _ if worst.is_empty() => "none".into(),
         0 => worst.join(", "),
-        more => format!("{}, and {more} more", worst.join(", ")),
+        more => format!("{}, {more} more", worst.join(", ")),
     }
+}
+
+/// The time at stake, where time is the point: what a failed call took is not.
+pub fn stake_ns(finding: &Finding) -> Option<u64> {
+    finding.time_ns.filter(|_| finding.rule != "failed-call")
 }
 
 /// The device time of all kernels.

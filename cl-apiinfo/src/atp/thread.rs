@@ -169,7 +169,8 @@ impl ThreadCursor {
                 (failed || !class.is(CLAPIType::Enqueue))
                     && (padded || has_all_digits(call.end_ns, call.start_ns)),
             )?;
-            if fields.0.is_empty() && !class.is(CLAPIType::Enqueue) {
+            let plain = fields.0.is_empty() && !class.is(CLAPIType::Enqueue);
+            if plain || fields.0.starts_with(time_line::NO_COMMAND.as_bytes()) {
                 return Ok(handler.call(&call));
             }
         }

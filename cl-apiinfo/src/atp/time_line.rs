@@ -13,6 +13,7 @@ pub(super) const DEVICE_WIDTH: usize = 30;
 /// What stands for a kernel with no name.
 pub(super) const UNKNOWN_KERNEL: &str = "<UnknownKernelName>";
 pub(super) const NO_CALL: &str = "@no-call";
+pub(super) const NO_COMMAND: &str = "@no-command";
 pub(super) const BLOCKING: &str = "@blocking";
 pub(super) const RESOURCES: &str = "@resources=";
 

@@ -10,12 +10,12 @@ use super::fields::SPACE;
 use super::header::{self, device_field};
 use super::index::FENCE;
 use super::markers::{BEGIN, END, END_AND_NAME};
-use super::time_line::{BLOCKING, NO_CALL, RESOURCES, UNKNOWN_KERNEL, resource_fields};
+use super::time_line::{BLOCKING, NO_CALL, NO_COMMAND, RESOURCES, UNKNOWN_KERNEL, resource_fields};
 use crate::function::Param;
 use crate::traits::blocking_argument;
 use crate::{
-    Argument, CommandType, Function, Handle, Handler, ICLAPIInfoDataHandler, ICLEnqueueApiInfoDataHandler,
-    Marker, Result, Source, Status, TraceInfo, spelling,
+    Argument, CLAPIType, CommandType, Function, Handle, Handler, ICLAPIInfoDataHandler,
+    ICLEnqueueApiInfoDataHandler, Marker, Result, Source, Status, TraceInfo, spelling,
 };
 
 /// How much text one pass may hold back while it writes the block before it.
@@ -270,7 +270,9 @@ fn arguments(call: &dyn ICLAPIInfoDataHandler) -> std::borrow::Cow<'_, str> {
 fn time_line(line: &mut Vec<u8>, call: &dyn ICLAPIInfoDataHandler) -> io::Result<()> {
     let id = call.function().id().min(Function::Unknown.id());
     write!(line, "{id:<4} {:<44} {:<20} {:<20} ", function_name(call), call.start_ns(), call.end_ns())?;
-    let Some(command) = call.as_enqueue() else { return Ok(()) };
+    let Some(command) = call.as_enqueue() else {
+        return if call.api_type().is(CLAPIType::Enqueue) { write!(line, " {NO_COMMAND}") } else { Ok(()) };
+    };
     if call.status().is_none_or(|status| status == Status::SUCCESS) {
         command_fields(line, command)?;
     }

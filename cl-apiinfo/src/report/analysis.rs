@@ -7,7 +7,7 @@ use std::ops::{ControlFlow, Range};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::function::{Param, Returns};
-use crate::rules::Rules;
+use crate::rules::{Coverage, Rules};
 use crate::summary::{Api, Contexts, Devices, Kernels, Markers, Transfers};
 use crate::{
     Argument, CLAPIType, CommandType, Function, Handle, Handler, ICLAPIInfoDataHandler,
@@ -25,6 +25,7 @@ pub struct Analysis<'r> {
     to_ns: Option<u64>,
     origin_ns: Option<u64>,
     span: Option<Range<u64>>,
+    device_ns: Option<u64>,
     untimed_commands: u64,
     threads: Threads,
     api: Api,
@@ -84,6 +85,11 @@ impl SeenCommand<'_> {
         self.run.as_ref().map(|run| run.end - run.start)
     }
 
+    /// From when the command could first have started, had the device been free, to when it did.
+    pub fn latency_ns(&self, call: &Place) -> Option<u64> {
+        Some(self.run.as_ref()?.start.saturating_sub(self.enqueue.queued_ns().unwrap_or(call.start_ns)))
+    }
+
     /// The time from entering the queue to starting.
     pub fn delay_ns(&self) -> Option<u64> {
         self.run.as_ref()?.start.checked_sub(self.enqueue.queued_ns()?)
@@ -124,7 +130,14 @@ impl<'r> Analysis<'r> {
     pub fn finish(mut self, mut trace: TraceInfo) -> Report {
         let Range { start: start_ns, end: end_ns } = self.span.unwrap_or_default();
         let wall_ns = end_ns - start_ns;
-        let (mut findings, skipped_rules) = self.rules.finish(&trace, &self.kernels, &self.devices, wall_ns);
+        let coverage = Coverage {
+            wall_ns,
+            has_calls: self.threads.all.iter().any(|thread| thread.active),
+            has_device_times: self.device_ns.is_some(),
+            has_untimed_commands: self.untimed_commands > 0,
+        };
+        let (mut findings, skipped_rules) =
+            self.rules.finish(&trace, &self.kernels, &self.devices, &coverage);
         findings.extend(self.own_rules.iter_mut().flat_map(|rule| rule.finish(&trace)));
         findings.sort_by_key(|finding| (Reverse(finding.time_ns), finding.severity, Reverse(finding.count)));
         trace.warnings.extend(self.devices.warning().into_iter().chain(self.kernels.warning()));
@@ -143,7 +156,8 @@ impl<'r> Analysis<'r> {
             calls: api.iter().map(|function| function.timing.calls).sum(),
             threads: active().count() as u64,
             processes: active().map(|thread| thread.key.0).collect::<FxHashSet<_>>().len() as u64,
-            api_ns: api.iter().fold(0, |sum, function| sum.saturating_add(function.timing.total_ns)),
+            api_ns: api.iter().map(|function| function.timing.total_ns).reduce(u64::saturating_add),
+            device_ns: self.device_ns,
             busy_ns: self.devices.busy_ns(),
             untimed_commands: self.untimed_commands,
             api,
@@ -167,7 +181,8 @@ impl<'r> Analysis<'r> {
 
     fn see<'a>(&mut self, call: &'a dyn ICLAPIInfoDataHandler) -> Seen<'a> {
         let (function, start_ns, end_ns) = (call.function(), call.start_ns(), call.end_ns());
-        let (process_id, thread_id) = (call.process_id(), call.thread_id());
+        let (process_id, thread_id, is_host_call) =
+            (call.process_id(), call.thread_id(), call.is_host_call());
         let thread = self.threads.number((process_id, thread_id));
         let (sequence_id, display_id) = self.threads.all[thread].next_ids(call, function);
         let origin_ns = *self.origin_ns.get_or_insert(start_ns);
@@ -183,11 +198,20 @@ impl<'r> Analysis<'r> {
         Seen {
             call,
             function,
-            place: Place { process_id, thread_id, sequence_id, display_id, start_ns, end_ns, handle: None },
+            place: Place {
+                process_id,
+                thread_id,
+                sequence_id,
+                display_id,
+                start_ns,
+                end_ns,
+                handle: None,
+                is_host_call,
+            },
             thread,
             counts: start_ns >= from_ns && to_ns.is_none_or(|to_ns| start_ns < to_ns),
             failed,
-            host_ns: if call.is_host_call() { end_ns.saturating_sub(start_ns) } else { 0 },
+            host_ns: if is_host_call { end_ns.saturating_sub(start_ns) } else { 0 },
             command: call.as_enqueue().filter(|_| !failed).map(|enqueue| self.see_command(enqueue)),
         }
     }
@@ -225,7 +249,7 @@ impl<'r> Analysis<'r> {
 
     fn summarize(&mut self, seen: &Seen<'_>) {
         self.extend_span(seen.place.start_ns..seen.place.end_ns.max(seen.place.start_ns));
-        if seen.call.is_host_call() {
+        if seen.place.is_host_call {
             self.threads.all[seen.thread].active = true;
             self.api.add(seen);
         }
@@ -236,6 +260,7 @@ impl<'r> Analysis<'r> {
             return;
         };
         let device_ns = run.end - run.start;
+        self.device_ns = Some(self.device_ns.unwrap_or(0).saturating_add(device_ns));
         self.extend_span(run.clone());
         // These do no work, and some runtimes time them from when they were queued.
         if !matches!(command.kind, Some(CommandType::MARKER | CommandType::BARRIER)) {

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
 
 use crate::{Handle, ICLAPIInfoDataHandler, TraceInfo};
 
@@ -89,7 +90,7 @@ impl fmt::Display for Severity {
 }
 
 /// A call's place in its trace.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Place {
     /// The process.
@@ -105,8 +106,25 @@ pub struct Place {
     /// When it returned.
     pub end_ns: u64,
     /// The object concerned, in a finding about objects.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub handle: Option<Handle>,
+    /// False for a command whose call the trace lacks. Its thread and numbers then mean nothing, and
+    /// serialize as null.
+    pub is_host_call: bool,
+}
+
+impl Serialize for Place {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let of_call = |number: Option<u64>| number.filter(|_| self.is_host_call);
+        let mut place = serializer.serialize_struct("Place", 7)?;
+        place.serialize_field("process_id", &self.process_id)?;
+        place.serialize_field("thread_id", &of_call(Some(self.thread_id)))?;
+        place.serialize_field("sequence_id", &of_call(Some(self.sequence_id)))?;
+        place.serialize_field("display_id", &of_call(self.display_id))?;
+        place.serialize_field("start_ns", &self.start_ns)?;
+        place.serialize_field("end_ns", &self.end_ns)?;
+        place.serialize_field("handle", &self.handle)?;
+        place.end()
+    }
 }
 
 /// A rule that could not run, so that its silence says nothing.

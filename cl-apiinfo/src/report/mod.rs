@@ -33,8 +33,10 @@ pub struct Report {
     pub threads: u64,
     /// The number of processes that made them.
     pub processes: u64,
-    /// Host time in calls, summed over threads.
-    pub api_ns: u64,
+    /// Host time in calls, summed over threads, or `None` if the report has no calls.
+    pub api_ns: Option<u64>,
+    /// The sum of all commands' device times, or `None` if no command has any.
+    pub device_ns: Option<u64>,
     /// Time in which any device ran a command, or `None` if no command has device times.
     pub busy_ns: Option<u64>,
     /// Kernels and transfers that were enqueued but have no usable device times, and so are in no

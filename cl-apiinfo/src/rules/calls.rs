@@ -8,7 +8,7 @@ use crate::summary::Devices;
 use crate::{Function, Severity, Status, TraceInfo};
 
 pub(super) const FAILED_CALL: &str = "failed-call";
-const DEPRECATED: &str = "deprecated";
+pub(super) const DEPRECATED: &str = "deprecated";
 const UNFINISHED: &str = "unfinished-commands";
 
 /// An OpenCL version: major and minor.
@@ -26,7 +26,7 @@ impl Calls {
             let tally = self.failed.entry((seen.call.name().into(), seen.call.status())).or_default();
             tally.add(seen.place, Some(seen.host_ns));
         }
-        if seen.counts && replacement(seen.function).is_some() && seen.call.is_host_call() {
+        if seen.counts && replacement(seen.function).is_some() && seen.place.is_host_call {
             self.deprecated.entry(seen.function).or_default().add(seen.place, None);
         }
     }
@@ -60,7 +60,7 @@ impl Calls {
         if let Some(pending) = trace.pending_commands.filter(|_| trace.complete) {
             let mut tally = Tally::default();
             tally.add_many(pending, None, &[]);
-            let message = format!("the program ended with {} unfinished", counted(pending, "command"));
+            let message = format!("The program ended with {} unfinished", counted(pending, "command"));
             let advice =
                 "Call clFinish before the end if their results matter. Otherwise do not enqueue them.";
             verdict.report(UNFINISHED, Severity::Warning, tally, message, advice);

@@ -4,10 +4,10 @@ use super::{Tally, Verdict, counted, grouped};
 use crate::summary::{Devices, Kernel, Kernels, Shape};
 use crate::{Device, DeviceKind, Severity, TraceInfo};
 
-const SMALL_GLOBAL_SIZE: &str = "small-global-size";
-const WORK_GROUP_SIZE: &str = "work-group-size";
-const PRIVATE_MEMORY: &str = "private-memory";
-const LOCAL_MEMORY: &str = "local-memory";
+pub(super) const SMALL_GLOBAL_SIZE: &str = "small-global-size";
+pub(super) const WORK_GROUP_SIZE: &str = "work-group-size";
+pub(super) const PRIVATE_MEMORY: &str = "private-memory";
+pub(super) const LOCAL_MEMORY: &str = "local-memory";
 
 /// AMD's rule of thumb for the work-items that fill one of its GPUs, when the compute units are not known.
 const AMD_ITEMS_TO_FILL: u64 = 2560;

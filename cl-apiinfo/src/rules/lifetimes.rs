@@ -246,12 +246,21 @@ impl Lifetimes {
         {
             let Life { thread_id, sequence_id, start_ns, end_ns, .. } = *life;
             let (display_id, handle) = (Some(life.display_id), Some(handle));
-            let place = Place { process_id, thread_id, sequence_id, display_id, start_ns, end_ns, handle };
+            let place = Place {
+                process_id,
+                thread_id,
+                sequence_id,
+                display_id,
+                start_ns,
+                end_ns,
+                handle,
+                is_host_call: true,
+            };
             leaks.entry((life.object, life.creator)).or_default().add_many(1, None, &[place]);
         }
         for ((object, creator), tally) in leaks {
             let message = format!(
-                "the program never released {} from {}",
+                "The program never released {} from {}",
                 counted(tally.count(), noun(object)),
                 creator.name()
             );
@@ -267,7 +276,7 @@ impl Lifetimes {
             let mut tally = Tally::default();
             tally.add_many(pool.created.min(pool.references), None, &[]);
             let more = counted(tally.count(), &format!("more {}", pool.noun));
-            let message = format!("the program never released up to {more}, too many to follow one by one");
+            let message = format!("The program never released up to {more}, too many to follow one by one");
             verdict.report(LEAK, Severity::Warning, tally, message, &format!("Call {releaser} for each."));
         }
     }

@@ -23,6 +23,23 @@ const NEED_ARGUMENTS: &[&str] = &[
     placement::DEVICE_MEMORY_MAP,
 ];
 
+const NEED_CALLS: &[&str] = &[calls::DEPRECATED, slow_habits::BUILD_TIME, slow_habits::WAIT_PER_LAUNCH];
+const NEED_DEVICE_TIMES: &[&str] = &[
+    launches::SMALL_GLOBAL_SIZE,
+    launches::WORK_GROUP_SIZE,
+    launches::LOCAL_MEMORY,
+    launches::PRIVATE_MEMORY,
+    slow_habits::WAIT_PER_LAUNCH,
+];
+
+/// What the reported part of a trace holds.
+pub(crate) struct Coverage {
+    pub wall_ns: u64,
+    pub has_calls: bool,
+    pub has_device_times: bool,
+    pub has_untimed_commands: bool,
+}
+
 #[derive(Default)]
 pub(crate) struct Rules {
     calls: calls::Calls,
@@ -48,7 +65,7 @@ impl Rules {
         trace: &TraceInfo,
         kernels: &Kernels,
         devices: &Devices,
-        wall_ns: u64,
+        coverage: &Coverage,
     ) -> (Vec<Finding>, Vec<SkippedRule>) {
         let mut verdict = Verdict::default();
         if !trace.has_arguments {
@@ -56,11 +73,17 @@ impl Rules {
                 .iter()
                 .for_each(|rule| verdict.skip(rule, "the trace has no arguments or results"));
         }
+        if !coverage.has_calls && coverage.has_device_times {
+            NEED_CALLS.iter().for_each(|rule| verdict.skip(rule, "the trace has no calls"));
+        }
+        if !coverage.has_device_times && coverage.has_untimed_commands {
+            NEED_DEVICE_TIMES.iter().for_each(|rule| verdict.skip(rule, "the trace has no device times"));
+        }
         self.calls.finish(trace, devices, &mut verdict);
         self.lifetimes.finish(trace, &mut verdict);
         self.queues.finish(trace, &mut verdict);
         self.placement.finish(trace, devices, &mut verdict);
-        self.habits.finish(wall_ns, &mut verdict);
+        self.habits.finish(coverage.wall_ns, &mut verdict);
         launches::check(trace, kernels, devices, &mut verdict);
         (verdict.findings, verdict.skipped)
     }

@@ -255,7 +255,7 @@ impl Queues {
         }
         for (function, tally) in self.blocking_writes {
             let calls = counted(tally.count(), "call");
-            let message = format!("the host waited for {} on an in-order queue, in {calls}", function.name());
+            let message = format!("The host waited for {} on an in-order queue, in {calls}", function.name());
             let advice = "Pass CL_FALSE if the host leaves the source memory alone until a later wait: the queue \
                           runs later commands after the write anyway.";
             verdict.report(BLOCKING_WRITE, Severity::Advice, tally, message, advice);
@@ -277,7 +277,7 @@ impl Queue {
         self.wait.followed = true;
         // The device's idle gap, as far as the wait and the latency of starting afresh explain it.
         self.wait.calls.add_time(command.run.as_ref().zip(self.last_end_ns).map(|(run, last_end_ns)| {
-            let latency_ns = run.start.saturating_sub(seen.place.start_ns);
+            let latency_ns = command.latency_ns(&seen.place).unwrap_or(0);
             run.start.saturating_sub(last_end_ns).min(self.wait.waited_ns.saturating_add(latency_ns))
         }));
     }

@@ -11,8 +11,8 @@ use crate::spelling::EVENT_EXECUTION_STATUS;
 use crate::summary::slot;
 use crate::{CommandType, Function, Handle, Severity};
 
-const BUILD_TIME: &str = "build-time";
-const WAIT_PER_LAUNCH: &str = "wait-per-launch";
+pub(super) const BUILD_TIME: &str = "build-time";
+pub(super) const WAIT_PER_LAUNCH: &str = "wait-per-launch";
 const SMALL_TRANSFERS: &str = "small-transfers";
 
 /// Builds are reported from this much time, if that is also a tenth of the run.
@@ -104,7 +104,7 @@ impl Habits {
         use CommandType as C;
         let thread = slot(&mut self.threads, seen.thread);
         if command.launch.is_some() {
-            if seen.call.is_host_call() {
+            if seen.place.is_host_call {
                 thread.launch(seen, command);
             }
             return;
@@ -129,7 +129,7 @@ impl Habits {
     pub fn finish(self, wall_ns: u64, verdict: &mut Verdict) {
         if self.builds.time_ns() >= BUILD_FROM_NS.max(wall_ns / 10) {
             let message = format!(
-                "the program compiled OpenCL code at run time, in {}",
+                "The program compiled OpenCL code at run time, in {}",
                 counted(self.builds.count(), "call")
             );
             let advice = "Build each program once, save CL_PROGRAM_BINARIES, and load that with \
@@ -143,7 +143,7 @@ impl Habits {
             waits.absorb(&mut thread.waits);
         }
         let message = format!(
-            "the host waited after {} of {} before it sent the next, which left the device idle",
+            "The host waited after {} of {} before it sent the next, which left the device idle",
             grouped(waits.count()),
             counted(launches, "launch")
         );
@@ -182,7 +182,7 @@ impl Thread {
             // The host's own work between the two is not the wait's fault: only waking and starting afresh are.
             let free_ns = command.device_free_ns.max(last_end_ns);
             let waking_ns = woke_ns.saturating_sub(free_ns.max(place.start_ns));
-            let starting_ns = run.start.saturating_sub(seen.place.start_ns);
+            let starting_ns = command.latency_ns(&seen.place).unwrap_or(0);
             self.waits.add(
                 place,
                 Some(run.start.saturating_sub(free_ns).min(waking_ns.saturating_add(starting_ns))),

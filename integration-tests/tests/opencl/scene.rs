@@ -17,6 +17,8 @@ pub const OUT_OF_ORDER: u64 = 1;
 pub const CALL_NS: u64 = 1_000;
 /// From an enqueue call's start to its command's, on an idle device.
 pub const LATENCY_NS: u64 = 10_000;
+/// From an enqueue call's start to when its command is in the queue.
+pub const QUEUED_NS: u64 = 100;
 pub const START_NS: u64 = 7_000_000_000_000;
 
 #[derive(Clone, Debug)]
@@ -153,7 +155,7 @@ impl Scene {
         let called_ns = command.call.start_ns;
         let start_ns = self.device_free_ns.max(called_ns + LATENCY_NS);
         self.device_free_ns = start_ns + run_ns;
-        (command.queued_ns, command.submitted_ns) = (Some(called_ns + 100), Some(called_ns + 900));
+        (command.queued_ns, command.submitted_ns) = (Some(called_ns + QUEUED_NS), Some(called_ns + 900));
         (command.running_ns, command.complete_ns) = (Some(start_ns), Some(self.device_free_ns));
         command.device_name = self.info.devices[0].name.clone().into();
         command.queue_id =

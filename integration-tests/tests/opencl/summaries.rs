@@ -3,7 +3,7 @@
 use cl_apiinfo::{Analysis, CLKernelAPIInfo, Call, Command, Function, Report, Timing};
 use proptest::prelude::*;
 
-use crate::scene::{self, CALL_NS, IN_ORDER, LATENCY_NS, Scene, amd_gpu};
+use crate::scene::{self, CALL_NS, IN_ORDER, LATENCY_NS, QUEUED_NS, Scene, amd_gpu};
 
 fn timing(durations: &[u64]) -> Timing {
     let mut calls: Vec<_> = durations.iter().map(|&took_ns| Call::new(Function::Flush, 0, took_ns)).collect();
@@ -75,7 +75,7 @@ fn kernels_are_split_by_shape_and_have_their_delay() {
         .map(|shape| (shape.global_size.unwrap().items(), shape.timing.calls, shape.timing.total_ns))
         .collect();
     assert_eq!(shapes, [(8192, 1, 500), (4096, 2, 40)]);
-    assert_eq!(kernel.queue_delay.unwrap().median_ns, LATENCY_NS - 100);
+    assert_eq!(kernel.queue_delay.unwrap().median_ns, LATENCY_NS - QUEUED_NS);
 }
 
 #[test]

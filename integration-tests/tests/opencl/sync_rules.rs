@@ -3,7 +3,7 @@
 use cl_apiinfo::Argument::{List, Number};
 use cl_apiinfo::Function as F;
 
-use crate::scene::{CALL_NS, CONTEXT, IN_ORDER, LATENCY_NS, OUT_OF_ORDER, Scene, amd_gpu};
+use crate::scene::{CALL_NS, CONTEXT, IN_ORDER, LATENCY_NS, OUT_OF_ORDER, QUEUED_NS, Scene, amd_gpu};
 
 /// The idle gap that a wait leaves: the host wakes, and the next command starts afresh.
 const GAP_NS: u64 = CALL_NS + LATENCY_NS;
@@ -109,6 +109,6 @@ fn a_wait_after_every_launch_is_reported_if_it_costs_something() {
             // The host's own work is not the wait's cost.
             run.now_ns += 500_000;
         }
-        assert_eq!(run.tallies("wait-per-launch"), vec![(40, Some(40 * GAP_NS)); findings]);
+        assert_eq!(run.tallies("wait-per-launch"), vec![(40, Some(40 * (GAP_NS - QUEUED_NS))); findings]);
     }
 }

@@ -93,7 +93,7 @@ fn the_api_and_kernel_summaries_equal_amds() {
         ];
         let api = report.api.iter().map(|function| {
             let t = function.timing;
-            let share = Cell::Near(100.0 * t.total_ns as f64 / report.api_ns as f64, 0.000_005_1);
+            let share = Cell::Near(100.0 * t.total_ns as f64 / report.api_ns.unwrap() as f64, 0.000_005_1);
             row(
                 columns,
                 [
