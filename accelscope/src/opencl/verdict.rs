@@ -90,17 +90,14 @@ fn worst_findings(findings: &[Finding]) -> String {
         let of_rule = || findings.iter().filter(|finding| finding.rule == *rule);
         let count = of_rule().fold(0, |sum: u64, finding| sum.saturating_add(finding.count));
         match of_rule().filter_map(stake_ns).reduce(u64::saturating_add) {
-            Some(time_ns) => format!("{rule} (up to {})", duration(time_ns)),
+            Some(time_ns) => format!("{rule} ({})", duration(time_ns)),
             None if count == 1 => format!("{rule} (once)"),
             None => format!("{rule} ({} times)", text::count(count)),
         }
     };
     let worst: Vec<String> = rules.iter().take(WORST).map(brief).collect();
-    match rules.len() - worst.len() {
-        _ if worst.is_empty() => "none".into(),
-        0 => worst.join(", "),
-        more => format!("{}, {more} more", worst.join(", ")),
-    }
+    let lead = if rules.len() > worst.len() { ", led by" } else { ":" };
+    if worst.is_empty() { "none".into() } else { format!("{}{lead} {}", findings.len(), worst.join(", ")) }
 }
 
 /// The time at stake, where time is the point: what a failed call took is not.

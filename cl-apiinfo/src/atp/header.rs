@@ -170,6 +170,11 @@ impl DeviceNames {
         }
     }
 
+    /// How many different fields have been named.
+    pub fn used(&self) -> usize {
+        self.used.len()
+    }
+
     /// Whether the header has a device that is spelled so.
     pub fn declares(&self, field: &[u8]) -> bool {
         self.declared.contains_key(field)

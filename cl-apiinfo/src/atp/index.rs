@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::fields::{decimal, text_of};
 use super::header::{self, Header};
 use super::lines::{BUFFER_BYTES, Lines, Text};
-use super::{MAX_HEADER_BYTES, MAX_THREADS, call_line};
+use super::{MAX_DEVICES, MAX_HEADER_BYTES, MAX_THREADS, call_line};
 use crate::{Error, Result, TraceInfo};
 
 /// What stands on both sides of a section's name.
@@ -77,6 +77,9 @@ impl Index {
         }
         if !header::opens(scan.line()) {
             return Err(scan.lines.error("`TraceFileVersion=`", scan.line()));
+        }
+        if scan.line().contains(&b'\r') {
+            return Err(Error::at_line(scan.lines.number, "lines that end in LF or CRLF", "a CR alone"));
         }
         scan.header()?;
         if !scan.more {
@@ -160,6 +163,13 @@ impl<'a, R: Read + Seek> Scan<'a, R> {
             }
             if self.lines.terminated {
                 self.index.header.add(&text_of(self.lines.padded()));
+            }
+            if self.index.header.info.devices.len() > MAX_DEVICES {
+                return Err(Error::at_line(
+                    self.lines.number,
+                    format!("at most {MAX_DEVICES} devices"),
+                    "one more",
+                ));
             }
             self.advance()?;
         }

@@ -33,6 +33,8 @@ use crate::{Arguments, Handler, Result, Source, TraceInfo};
 pub const MAX_LINE_BYTES: usize = 1 << 20;
 /// The most thread blocks that one section may have.
 pub const MAX_THREADS: usize = 100_000;
+/// The most devices that the header may describe, and the most that commands may name.
+pub const MAX_DEVICES: usize = 1024;
 /// The longest header that is read, in bytes.
 pub const MAX_HEADER_BYTES: u64 = 16 << 20;
 

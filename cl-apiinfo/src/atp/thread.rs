@@ -8,9 +8,9 @@ use super::fields::{Fields, Mismatch, text_of};
 use super::header::{DeviceNames, Header};
 use super::index::Block;
 use super::lines::{Lines, Text};
-use super::{call_line, time_line};
+use super::{MAX_DEVICES, call_line, time_line};
 use crate::{
-    Arguments, CLAPIInfo, CLAPIType, CLKernelAPIInfo, Call, Command, Function, Handler,
+    Arguments, CLAPIInfo, CLAPIType, CLKernelAPIInfo, Call, Command, Error, Function, Handler,
     ICLAPIInfoDataHandler, Result, Status,
 };
 
@@ -108,6 +108,13 @@ impl ThreadCursor {
             }
             Err(mismatch) => return Err(self.times.error(mismatch.expected, mismatch.found)),
         };
+        if devices.used() > MAX_DEVICES {
+            return Err(Error::at_line(
+                self.times.number,
+                format!("at most {MAX_DEVICES} devices"),
+                "one more",
+            ));
+        }
         self.sequence_id += 1;
         self.display_id += u64::from(head.function != Function::GetEventInfo);
         Ok(flow)

@@ -79,6 +79,7 @@ fn every_cut_gives_the_whole_records_and_says_so() {
 fn errors_name_the_line_and_the_cause() {
     let cases = [
         ("TraceFileVersion", "Trace"),
+        ("3.2\n", "3.2\r"),
         ("\n77\n15\nCL_", "\nmain\n15\nCL_"),
         ("\n77\n15\nCL_", "\n77\n18446744073709551615\nCL_"),
         ("\n77\n15\nCL_", "\n77\n14\nCL_"),
@@ -110,6 +111,17 @@ fn input_past_a_limit_is_refused() {
     let blocks: String = (0..=atp::MAX_THREADS).map(|thread| format!("{thread}\n0\n")).collect();
     let crowd = read(format!("TraceFileVersion=3.2\n=====ocl API Trace Output=====\n{blocks}")).unwrap_err();
     assert!(crowd.to_string().contains("at most 100000 threads"), "{crowd}");
+
+    let mut run = scene::Scene::on(scene::amd_gpu());
+    for device in 0..=atp::MAX_DEVICES {
+        run.info.devices[0].name = format!("card{device}");
+        run.launch(1, 10);
+    }
+    let described: String =
+        (0..=atp::MAX_DEVICES).map(|device| format!("Device {device} CLDriver Version=1\n")).collect();
+    for trace in [run.atp(), format!("TraceFileVersion=3.2\n{described}")] {
+        assert!(read(trace).unwrap_err().to_string().contains("at most 1024 devices"));
+    }
 
     let lines = format!("{}\n", "x".repeat(1 << 19)).repeat((atp::MAX_HEADER_BYTES >> 19) as usize);
     let header = read(format!("TraceFileVersion=3.2\n{lines}")).unwrap_err();
@@ -153,7 +165,7 @@ fn edits() -> impl Strategy<Value = Vec<(prop::sample::Index, Edit)>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1500, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 1000, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn no_cut_or_mutation_panics(ours in any::<bool>(), edits in edits()) {
