@@ -71,7 +71,7 @@ fn is_title(line: &str) -> bool {
 /// # Errors
 /// If a line is no `tensor: scale`, a tensor has two scales, or the file is larger than 64 MiB.
 pub fn read(reader: impl Read) -> Result<Cache> {
-    let text = file::text(reader, MAX_BYTES)?;
+    let text = file::text(reader, MAX_BYTES)?.replace("\r\n", "\n").replace('\r', "\n");
     let mut lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
     let (number, title) = lines.next().unwrap_or((1, ""));
     if !is_title(title) {

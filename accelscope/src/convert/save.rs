@@ -112,12 +112,26 @@ fn write_array(
     out.commit().map(|()| outcome)
 }
 
+/// The user names a folder, not its `config.json`, which may belong to something else altogether.
+fn check_config_may_go(folder: &Path, source: &Source) -> Result<()> {
+    let path = folder.join(CONFIG);
+    let (Some(config), Ok(old)) = (&source.config, fs::read(&path)) else { return Ok(()) };
+    let holds_this_model = source.shards.iter().any(|shard| folder.join(&shard.name).exists());
+    ensure!(
+        holds_this_model || old == config.text().as_bytes(),
+        "{} belongs to something else and would be replaced; write to another folder",
+        path.display()
+    );
+    Ok(())
+}
+
 fn write_folder(
     folder: &Path,
     index_name: Option<&Path>,
     source: &Source,
     progress: &mut dyn FnMut(u64),
 ) -> Result<Vec<Outcome>> {
+    check_config_may_go(folder, source)?;
     // Staging comes first, so that a file that cannot be written is found before hours of work.
     let beside = |name: &Path| stage(&folder.join(name), source);
     let mut files =

@@ -51,6 +51,13 @@ fn tiles_multiply_and_the_index_and_configuration_follow() {
 }
 
 #[test]
+fn another_programs_configuration_is_not_replaced() {
+    let (folder, other) = (sharded(), Folder::with(&[("config.json", b"{}")]));
+    assert!(folder.refusal(&format!(". {} --to f32", other.path("").display())).contains("something else"));
+    assert_eq!(other.read("config.json"), b"{}");
+}
+
+#[test]
 fn missing_parts_of_a_checkpoint_are_named() {
     let folder = sharded();
     let mut messages = ["1.safetensors o/", "2.safetensors o/", ". ."]

@@ -153,7 +153,7 @@ fn weight_scheme(weights: &Value) -> Result<Scheme, String> {
 }
 
 fn size(value: &Value) -> Option<usize> {
-    value.as_u64().and_then(|size| usize::try_from(size).ok()).filter(|&size| size > 0)
+    value.as_f64().filter(|size| *size >= 1.0 && size.fract() == 0.0).map(|size| size as usize)
 }
 
 fn tiles(object: &Value, key: &str) -> Result<Granularity, String> {

@@ -70,5 +70,5 @@ impl Error {
 pub(crate) fn json_problem(error: &serde_json::Error) -> String {
     let mut message = error.to_string();
     message.truncate(message.rfind(" at line ").unwrap_or(message.len()));
-    message
+    if error.is_data() { message } else { format!("invalid JSON: {message}") }
 }
