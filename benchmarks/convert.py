@@ -40,22 +40,27 @@ CASES = [
     (
         "f32 to mxfp8",
         "f32.safetensors out.safetensors --to mxfp8",
-        LOAD + "x = x.reshape(-1, 32)\ns = np.ldexp(np.float32(1), np.frexp(np.abs(x).max(1, keepdims=True))[1] - 9)\n"
+        LOAD
+        + "x = x.reshape(-1, 32)\ns = np.ldexp(np.float32(1), np.frexp(np.abs(x).max(1, keepdims=True))[1] - 9)\n"
         'save_file({"w": np.clip(x / s, -448, 448).astype(fp8), "s": s}, "out.safetensors")',
     ),
     (
         "fp8 in tiles to bf16",
         "fp8.safetensors out.safetensors --to bf16 --config fp8.json",
-        't = {name: view["data"] for name, view in safetensors.deserialize(open("fp8.safetensors", "rb").read())}\n'
-        'x = np.frombuffer(t["weight"], fp8).astype(np.float32).reshape(64, 128, 64, 128)\n'
-        'x *= np.frombuffer(t["weight_scale_inv"], np.float32).reshape(64, 1, 64, 1)\n'
-        'save_file({"w": x.astype(bf16)}, "out.safetensors")',
+        (
+            't = {name: view["data"] for name, view in safetensors.deserialize(open("fp8.safetensors", "rb").read())}\n'
+            'x = np.frombuffer(t["weight"], fp8).astype(np.float32).reshape(64, 128, 64, 128)\n'
+            'x *= np.frombuffer(t["weight_scale_inv"], np.float32).reshape(64, 1, 64, 1)\n'
+            'save_file({"w": x.astype(bf16)}, "out.safetensors")'
+        ),
     ),
     (
         "f32 to int8 in chw32",
         "images.npy out.bin --to int8 --scale 0.05 --layout chw32",
-        'q = np.clip(np.rint(np.load("images.npy") / np.float32(0.05)), -128, 127).astype(np.int8)\n'
-        'np.ascontiguousarray(q.reshape(16, 2, 32, 256, 256).transpose(0, 1, 3, 4, 2)).tofile("out.bin")',
+        (
+            'q = np.clip(np.rint(np.load("images.npy") / np.float32(0.05)), -128, 127).astype(np.int8)\n'
+            'np.ascontiguousarray(q.reshape(16, 2, 32, 256, 256).transpose(0, 1, 3, 4, 2)).tofile("out.bin")'
+        ),
     ),
     (
         "Fortran order to f16",

@@ -101,7 +101,7 @@ pub struct Args {
     /// The input's dimensions without padding, as in 1,3,224,224: N,C,H,W, or N,H,W,C for nhwc
     #[arg(long, value_name = "SIZES", value_parser = sizes, help_heading = INPUT)]
     pub shape: Option<Box<[usize]>>,
-    /// The name of the tensor in an .npy or raw file, for --calibration or a safetensors output
+    /// A name for the only tensor, in place of its file's, for --calibration or a safetensors output
     #[arg(long, help_heading = INPUT)]
     pub name: Option<String>,
     /// The config.json that names a checkpoint's scale scheme, if it is not the one beside the input

@@ -30,13 +30,18 @@ pub fn apply(args: &Args, source: &mut Source, only_one: bool) -> Result<()> {
             if names.is_empty() { names } else { format!(" ({names})") }
         );
     }
-    let is_single = source.tensors.iter().filter(|tensor| selection.has(tensor)).count() == 1;
+    let chosen: Vec<bool> = source.tensors.iter().map(|tensor| selection.has(tensor)).collect();
+    let is_single = chosen.iter().filter(|&&is_chosen| is_chosen).count() == 1;
     ensure!(args.shape.is_none() || is_single, "--shape describes one tensor; choose it with --include");
+    if let Some(name) = &args.name {
+        ensure!(source.tensors.len() == 1, "--name names one tensor, and {} has several", source.name);
+        source.tensors[0].rename(name);
+    }
     let cache = args.calibration.as_ref().map(|path| {
         let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
         calibration::read(file).with_context(|| path.display().to_string())
     });
-    let is_alone = source.tensors.len() == 1;
+    let is_alone = only_one || source.shards.is_empty();
     let mut chooser = Chooser {
         args,
         granularity,
@@ -46,7 +51,7 @@ pub fn apply(args: &Args, source: &mut Source, only_one: bool) -> Result<()> {
         used: Used::default(),
         overruled: 0,
     };
-    for tensor in source.tensors.iter_mut().filter(|tensor| selection.has(tensor)) {
+    for (tensor, _) in source.tensors.iter_mut().zip(chosen).filter(|&(_, is_chosen)| is_chosen) {
         chooser.choose(tensor).context(source.name.clone())?;
     }
     if let Some(option) = args.scale_option().filter(|_| chooser.overruled > 0) {
@@ -165,7 +170,7 @@ struct Chooser<'a> {
     cache: Option<Cache>,
     /// Whether one tensor is selected. Options then apply to it as given, or fail.
     is_single: bool,
-    /// Whether the output has nothing else, so that passing it through would be no answer.
+    /// Whether the input or the output is a bare array, so that passing it through would be no answer.
     is_alone: bool,
     used: Used,
     /// How many tensors had other scales than the options give.
@@ -254,7 +259,7 @@ impl Chooser<'_> {
                 let (count, names) =
                     (text::counted(cache.names().count() as u64, "tensor"), list(cache.names()));
                 let advice =
-                    if self.is_alone { "give its name with --name" } else { "leave it out with --exclude" };
+                    if self.is_single { "give its name with --name" } else { "leave it out with --exclude" };
                 format!("tensor `{name}` is not among the calibration cache's {count} ({names}); {advice}")
             };
             vec![cache.scale(name).with_context(missing)?]

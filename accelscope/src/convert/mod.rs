@@ -2,6 +2,7 @@
 
 mod args;
 mod choose;
+mod interrupt;
 mod open;
 mod save;
 mod show;
@@ -23,8 +24,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     // The bar counts elements, whose cost varies less with their type than that of bytes.
     let elements: u64 = source.tensors.iter().map(|tensor| tensor.elements() as u64).sum();
     let bar = progress::bar("converting", elements * 4);
-    let outcomes = destination.write(&source, &mut |done| bar.inc(done * 4));
-    bar.finish_and_clear();
+    let outcomes = interrupt::deferred(|| {
+        let outcomes = destination.write(&source, &mut |done| bar.inc(done * 4));
+        bar.finish_and_clear();
+        outcomes
+    });
     let outcomes =
         outcomes.with_context(|| format!("cannot convert {} to {}", source.name, args.output.display()))?;
 

@@ -143,9 +143,11 @@ impl Source {
     }
 
     fn join(&mut self, args: &Args, input: &Input, shards: Vec<(String, safetensors::Shard)>) -> Result<()> {
-        for (option, given) in [("--from", args.from.is_some()), ("--name", args.name.is_some())] {
-            ensure!(!given, "{option} describes an .npy or raw file, and {} describes itself", self.name);
-        }
+        ensure!(
+            args.from.is_none(),
+            "--from describes an .npy or raw file, and {} describes itself",
+            self.name
+        );
         let beside = input.path().map(|path| path.with_file_name(CONFIG)).filter(|path| path.is_file());
         if let Some(path) = args.config.clone().or(beside) {
             self.config = Some(self.read(&path, Config::read)?);
@@ -178,9 +180,6 @@ impl Source {
             let stale =
                 format!("cannot use the side file of {} (remove it if it is left from another)", self.name);
             self.read(&side, |file| tensor.read_side_file(file)).context(stale)?;
-        }
-        if let Some(name) = &args.name {
-            tensor.rename(name);
         }
         ensure!(
             args.from.is_some() || tensor.type_name().is_some(),

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use mldev_io::checkpoint::Outcome;
 use mldev_io::{npy, raw, safetensors};
 
+use super::interrupt::Interruptible;
 use super::open::{CONFIG, INDEX_END, Source};
 use super::{Container, side_file};
 use crate::output::Staged;
@@ -59,7 +60,8 @@ impl Destination {
                 let metadata: BTreeMap<_, _> =
                     source.shards.iter().rev().flat_map(|shard| shard.metadata.clone()).collect();
                 let mut out = stage(path, source)?;
-                let outcomes = safetensors::write(&source.tensors, &metadata, out.file(), progress)?;
+                let outcomes =
+                    safetensors::write(&source.tensors, &metadata, Interruptible(out.file()), progress)?;
                 out.commit().map(|()| outcomes)
             }
             Self::File(container, path) => Ok(vec![write_array(*container, path, source, progress)?]),
@@ -99,9 +101,10 @@ fn write_array(
 ) -> Result<Outcome> {
     let side_path = side_file(path);
     let (mut out, mut side) = (stage(path, source)?, stage(&side_path, source)?);
+    let (tensor, codes) = (&source.tensors[0], Interruptible(out.file()));
     let outcome = match container {
-        Container::Npy => npy::write(&source.tensors[0], out.file(), side.file(), progress)?,
-        _ => raw::write(&source.tensors[0], out.file(), side.file(), progress)?,
+        Container::Npy => npy::write(tensor, codes, side.file(), progress)?,
+        _ => raw::write(tensor, codes, side.file(), progress)?,
     };
     if outcome.has_side_file {
         side.commit()?;
@@ -146,7 +149,12 @@ fn write_folder(
     let (mut outcomes, mut rest) = (Vec::new(), source.tensors.as_slice());
     for (number, (shard, out)) in source.shards.iter().zip(&mut files).enumerate() {
         let (tensors, later) = rest.split_at(rest.partition_point(|tensor| tensor.shard() == number));
-        outcomes.extend(safetensors::write(tensors, &shard.metadata, out.file(), &mut *progress)?);
+        outcomes.extend(safetensors::write(
+            tensors,
+            &shard.metadata,
+            Interruptible(out.file()),
+            &mut *progress,
+        )?);
         rest = later;
     }
     let done = || source.tensors.iter().zip(&outcomes);

@@ -128,8 +128,8 @@ fn a_failure_halfway_leaves_the_old_output() {
     let tensors =
         [("a", "F32", &[1][..], &[0; 4][..]), ("w", "I8", &[1], &[1]), ("w_scale", "F32", &[], &[0; 4])];
     let folder = Folder::with(&[("in.safetensors", &safetensors(&tensors)), ("out.safetensors", b"old")]);
-    assert!(folder.refusal("in.safetensors out.safetensors --to f16").contains("`w`: scale number 0 is 0"));
-    assert!(folder.refusal("in.safetensors new/ --to f16").contains("`w`: scale number 0 is 0"));
+    assert!(folder.refusal("in.safetensors out.safetensors --to f16").contains("`w`: scale 0 is 0"));
+    assert!(folder.refusal("in.safetensors new/ --to f16").contains("`w`: scale 0 is 0"));
     assert_eq!(folder.read("out.safetensors"), b"old");
 }
 

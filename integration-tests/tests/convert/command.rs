@@ -194,6 +194,27 @@ fn input_is_known_by_its_content_even_from_a_pipe() {
 }
 
 #[test]
+#[cfg(unix)]
+fn an_interrupted_conversion_leaves_nothing() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let folder = Folder::with(&[]);
+    // A sparse file, which takes no room and long enough to convert.
+    File::create(folder.path("in.bin")).unwrap().set_len(8 << 30).unwrap();
+    let mut command = accelscope();
+    command
+        .current_dir(folder.path(""))
+        .args("convert in.bin out.bin --from f64 --to int2 --scale 1".split(' '));
+    let mut child = command.spawn().unwrap();
+    while folder.names().len() == 1 && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    Outcome::of(std::process::Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())])).text();
+    assert_eq!(child.wait().unwrap().signal(), Some(15));
+    assert_eq!(folder.names(), ["in.bin"]);
+}
+
+#[test]
 fn a_name_cannot_steer_the_terminal() {
     let folder =
         Folder::with(&[("in.safetensors", &safetensors(&[("a\x1b[2J", "F32", &[1], &floats(&[1e9]))]))]);

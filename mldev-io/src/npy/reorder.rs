@@ -4,6 +4,9 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 
 /// A tile is at least this many elements long in the order of each file, so that reads and writes are long.
 const RUN: u64 = 1024;
+/// A patch of a tile whose cache lines are used up before they are evicted, even when they share one cache set.
+const ROWS_AT_ONCE: usize = 16;
+const COLUMNS_AT_ONCE: usize = 8;
 
 /// Copies the array of `width`-byte elements at `offset` of `from` to the start of `to`.
 pub(super) fn to_row_major(
@@ -26,7 +29,13 @@ pub(super) fn to_row_major(
             from.seek(SeekFrom::Start(offset + start * width as u64))?;
             from.read_exact(&mut columns[filled..])
         })?;
-        transpose(&columns, &mut rows, &extent, width);
+        rows.resize(columns.len(), 0);
+        match width {
+            1 => transpose::<1>(&columns, &mut rows, &extent),
+            2 => transpose::<2>(&columns, &mut rows, &extent),
+            4 => transpose::<4>(&columns, &mut rows, &extent),
+            _ => transpose::<8>(&columns, &mut rows, &extent),
+        }
         let mut rest = rows.as_slice();
         for_each_run(shape, &origin, &extent, |start, length| {
             let (run, later) = rest.split_at(length * width);
@@ -83,18 +92,23 @@ fn for_each_run(
     }
 }
 
-fn transpose(columns: &[u8], rows: &mut Vec<u8>, extent: &[u64], width: usize) {
+fn transpose<const WIDTH: usize>(columns: &[u8], rows: &mut [u8], extent: &[u64]) {
+    let (columns, rows) = (columns.as_chunks::<WIDTH>().0, rows.as_chunks_mut::<WIDTH>().0);
     let outer = extent.len() - 1;
-    let stride = extent[..outer].iter().product::<u64>() as usize;
+    let (length, stride) = (extent[outer] as usize, extent[..outer].iter().product::<u64>() as usize);
     let (mut index, ones) = (vec![0; outer], vec![1; outer]);
-    rows.clear();
-    loop {
-        let first = (0..outer).rev().fold(0, |start, d| start * extent[d] + index[d]) as usize;
-        for element in columns[first * width..].chunks_exact(width).step_by(stride) {
-            rows.extend_from_slice(element);
+    let mut firsts = [0; ROWS_AT_ONCE];
+    for batch in rows.chunks_mut(length * ROWS_AT_ONCE) {
+        for first in &mut firsts {
+            *first = (0..outer).rev().fold(0, |start, d| start * extent[d] + index[d]) as usize;
+            advance(&mut index, &ones, extent);
         }
-        if !advance(&mut index, &ones, extent) {
-            return;
+        for start in (0..length).step_by(COLUMNS_AT_ONCE) {
+            for (row, first) in batch.chunks_mut(length).zip(firsts) {
+                for column in start..length.min(start + COLUMNS_AT_ONCE) {
+                    row[column] = columns[first + column * stride];
+                }
+            }
         }
     }
 }

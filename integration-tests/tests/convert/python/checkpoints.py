@@ -20,7 +20,12 @@ def compressed(kind: str, **weights: Any) -> dict[str, Any]:
 
 # The configuration, the scale's name and type, and the block.
 SCHEMES: list[tuple[dict[str, Any], str, Any, tuple[int, int]]] = [
-    ({"quant_method": "fp8", "fmt": "e4m3", "weight_block_size": [128, 128]}, "scale_inv", np.float32, (128, 128)),
+    (
+        {"quant_method": "fp8", "fmt": "e4m3", "weight_block_size": [128, 128]},
+        "scale_inv",
+        np.float32,
+        (128, 128),
+    ),
     ({"quant_method": "fp8", "weight_block_size": [64, 100]}, "scale_inv", BF16, (64, 100)),
     ({"quant_method": "fp8", "activation_scheme": "static"}, "scale", np.float32, (ALL, ALL)),
     (compressed("float", strategy="channel", symmetric=True), "scale", BF16, (1, ALL)),
@@ -30,7 +35,9 @@ SCHEMES: list[tuple[dict[str, Any], str, Any, tuple[int, int]]] = [
 ]
 
 
-def check(folder: Path, config: dict[str, Any], scale_name: str, scale_type: Any, block: tuple[int, int]) -> None:
+def check(
+    folder: Path, config: dict[str, Any], scale_name: str, scale_type: Any, block: tuple[int, int]
+) -> None:
     rng = np.random.default_rng(1)
     weights = config.get("config_groups", {}).get("group_0", {}).get("weights", {})
     plain = {"norm.weight": normal((9,)).astype(BF16), "ids": np.arange(5), "0.input_scale": normal((1,))}

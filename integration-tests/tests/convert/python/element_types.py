@@ -66,7 +66,9 @@ def expect(x: Array, to: str, block: tuple[int, ...]) -> tuple[bytes, Array, Arr
 def expect_mx(x: Array, to: str) -> tuple[bytes, Array, Array]:
     block = (1, 1, 32)
     limit = 1.0 if to == "mxint8" else float(ml_dtypes.finfo(FLOATS[MX[to]]).max)
-    scales = np.ldexp(np.float32(1), np.frexp(per_block(np.abs(x), block, np.maximum))[1] - np.frexp(limit)[1])
+    scales = np.ldexp(
+        np.float32(1), np.frexp(per_block(np.abs(x), block, np.maximum))[1] - np.frexp(limit)[1]
+    )
     wide = per_element(scales, block, x.shape)
     if to == "mxint8":
         codes = np.clip(np.rint(x / wide * 64), -128, 127).astype(np.int8)

@@ -5,7 +5,15 @@ from pathlib import Path
 import numpy as np
 from common import Array, convert, load, normal, same, save
 
-SHAPES = [(1, 1, 1, 1), (2, 3, 5, 7), (1, 4, 2, 33), (3, 1, 3, 65), (1, 17, 2, 3), (2, 34, 3, 2), (1, 3, 2, 1031)]
+SHAPES = [
+    (1, 1, 1, 1),
+    (2, 3, 5, 7),
+    (1, 4, 2, 33),
+    (3, 1, 3, 65),
+    (1, 17, 2, 3),
+    (2, 34, 3, 2),
+    (1, 3, 2, 1031),
+]
 LAYOUTS = {
     "nhwc": ["int8", "f32"],
     "dla_linear": ["int8", "f16"],
@@ -56,7 +64,9 @@ def check(x: Array, layout: str, to: str) -> None:
     # As a device would leave it: no side file, and anything at all in the padding.
     np.where(arrange(np.ones_like(codes), layout) == 1, expected, 77).astype(codes.dtype).tofile("device.bin")
     shape = ",".join(map(str, expected.shape if layout == "nhwc" else x.shape))
-    convert(f"device.bin back.npy --from {to} --from-layout {layout} --shape {shape} --to f32 --layout nhwc {scale}")
+    convert(
+        f"device.bin back.npy --from {to} --from-layout {layout} --shape {shape} --to f32 --layout nhwc {scale}"
+    )
     same(np.load("back.npy"), arrange(values, "nhwc"), what)
 
 
