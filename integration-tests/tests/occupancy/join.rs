@@ -1,0 +1,78 @@
+//! `report` on a trace shows occupancy beside time.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::support::{Outcome, run};
+use crate::{FIXTURES, SAMPLE, bytes};
+
+/// Reports on a copy of the fixture with some words replaced, beside the unchanged `.occupancy` file.
+fn report(changes: &[(&str, &str)], options: &[&str]) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    let trace = String::from_utf8(bytes(&format!("{FIXTURES}/run.atp"))).unwrap();
+    let path = folder.path().join("run.atp");
+    std::fs::write(&path, changes.iter().fold(trace, |trace, (from, to)| trace.replace(from, to))).unwrap();
+    std::fs::write(path.with_extension("occupancy"), bytes(&format!("{FIXTURES}/run.occupancy"))).unwrap();
+    Outcome::of(crate::support::accelscope().arg("report").arg(path).arg("--format=json").args(options))
+}
+
+fn percents(outcome: &Outcome) -> Value {
+    outcome.json()["kernels"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|kernel| kernel["occupancy"]["occupancy_percent"].clone())
+        .collect()
+}
+
+#[test]
+fn the_side_file_is_picked_up() {
+    let table = run(&[&"report", &format!("{FIXTURES}/run.atp")]);
+    let section = table.text().split("\n\n").find(|section| section.starts_with("Occupancy")).unwrap();
+    insta::assert_snapshot!(section);
+    assert_eq!(percents(&report(&[], &[])), json!([30.0, null]));
+    let csv = run(&[&"report", &format!("{FIXTURES}/run.atp"), &"--format=csv"]);
+    assert!(csv.text().lines().any(|line| line.starts_with("kernel,matmul,") && line.ends_with(",30.0")));
+}
+
+#[test]
+fn a_side_file_of_another_run_is_left_out() {
+    let outcome = report(&[("7001", "7002")], &[]);
+    assert!(outcome.stderr.contains("from another run"));
+    assert_eq!(percents(&outcome), json!([null, null]));
+    let forced = report(&[("7001", "7002")], &["--code-object", &format!("{FIXTURES}/run.occupancy")]);
+    assert_eq!(percents(&forced), json!([30.0, null]));
+}
+
+#[test]
+fn a_code_object_is_joined_with_the_launch_shape() {
+    let outcome = report(&[("Ellesmere", "gfx942")], &["--code-object", SAMPLE]);
+    assert_eq!((percents(&outcome), &*outcome.stderr), (json!([37.5, 100.0]), ""));
+    let saxpy = &outcome.json()["kernels"][1]["shapes"][0]["occupancy"];
+    assert_eq!(
+        [&saxpy["workgroup_size"], &saxpy["groups"], &saxpy["dynamic_lds_bytes"]],
+        [&json!(64), &json!(32), &json!(0)]
+    );
+}
+
+#[test]
+fn code_for_another_gpu_is_used_only_when_asked_for() {
+    let other = report(&[("Ellesmere", "gfx1100")], &["--code-object", SAMPLE]);
+    assert!(other.stderr.contains("ran on gfx1100, but the code is for gfx942"));
+    assert_eq!(percents(&other), json!([null, null]));
+    let asked = report(&[("Ellesmere", "gfx1100")], &["--code-object", SAMPLE, "--target", "MI300X"]);
+    assert_eq!(percents(&asked), json!([37.5, 100.0]));
+    assert!(report(&[], &["--code-object", "missing.hsaco"]).refusal().contains("missing.hsaco"));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn real_traces_get_their_side_files_figures() {
+    let traces = integration_tests::shared("data/traces");
+    let of = |name| percents(&run(&[&"report", &Path::new(&traces).join(name), &"--format=json"]));
+    assert_eq!(of("fft-1024.atp"), json!([100.0, 100.0, 100.0, 100.0, 100.0, 25.0]));
+    assert_eq!(of("sobel-256.atp"), json!([37.5]));
+    assert_eq!(of("stencil-tahiti-4.atp"), json!([100.0]));
+    assert_eq!(of("stencil-barts-small.atp"), json!([null]));
+}

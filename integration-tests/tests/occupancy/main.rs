@@ -1,0 +1,65 @@
+//! The `occupancy` library and verb, used from outside.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod advice;
+mod chart;
+mod command;
+mod custom;
+mod damage;
+mod join;
+mod models;
+mod rcp;
+mod readers;
+
+use std::collections::HashMap;
+
+use occupancy::{Device, Kernel};
+
+const FIXTURES: &str = "integration-tests/fixtures/occupancy";
+const SAMPLE: &str = "samples/kernels-gfx942.hsaco";
+
+/// A fixture's path from the repository's root, where the command runs.
+fn object(name: &str) -> String {
+    format!("{FIXTURES}/objects/{name}")
+}
+
+fn bytes(path: &str) -> Vec<u8> {
+    std::fs::read(integration_tests::repo(path)).unwrap()
+}
+
+fn device(name: &str) -> Device {
+    Device::find(name).unwrap()
+}
+
+fn kernel(target: &str, size: u64, vgprs: u64, sgprs: u64, lds: u64) -> Kernel {
+    let mut kernel = Kernel::new("k", device(target));
+    (kernel.workgroup_size, kernel.vgprs, kernel.sgprs, kernel.lds_bytes) = (Some(size), vgprs, sgprs, lds);
+    kernel
+}
+
+/// A row of a reference table.
+#[derive(Debug)]
+struct Row(HashMap<String, String>);
+
+impl Row {
+    fn text(&self, column: &str) -> &str {
+        &self.0[column]
+    }
+
+    fn maybe(&self, column: &str) -> Option<u64> {
+        self.text(column).parse().ok()
+    }
+
+    fn number(&self, column: &str) -> u64 {
+        self.maybe(column).unwrap()
+    }
+}
+
+fn reference(name: &str) -> Vec<Row> {
+    let text = String::from_utf8(bytes(&format!("{FIXTURES}/{name}"))).unwrap();
+    let mut lines = text.lines().map(|line| line.split(',').map(str::to_owned));
+    let columns = lines.next().unwrap();
+    lines.map(|cells| Row(columns.clone().zip(cells).collect())).collect()
+}
