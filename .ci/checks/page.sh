@@ -3,9 +3,9 @@
 tools=integration-tests/browser
 
 (cd $tools && npm ci --no-audit --no-fund --loglevel=error)
-$tools/node_modules/.bin/eslint --max-warnings 0 --config $tools/eslint.config.js accelscope/src/html/page $tools
+$tools/node_modules/.bin/eslint --max-warnings 0 --config $tools/eslint.config.js accelscope/src/html/page occupancy/src/chart $tools
 $tools/node_modules/.bin/tsc --project $tools
 
 cargo build --locked -p accelscope
 ACCELSCOPE=${CARGO_TARGET_DIR:-target}/debug/accelscope CHROMIUM=$(command -v chromium) \
-    node --test --test-reporter=spec $tools/page.test.js
+    node --test --test-reporter=spec $tools/*.test.js

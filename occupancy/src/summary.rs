@@ -21,6 +21,8 @@ pub struct Summary<'a> {
     pub target: &'a str,
     /// The gfx name with the features that are fixed.
     pub target_id: Cow<'a, str>,
+    /// The product or the recorded device's name if there is one, else the gfx name.
+    pub device: &'a str,
     /// The formula that was used.
     pub model: Model,
     /// The work-items in a wave.
@@ -88,6 +90,7 @@ impl<'a> Summary<'a> {
             source: kernel.source(),
             target: kernel.target(),
             target_id: kernel.device().target_id(),
+            device: kernel.device_name(),
             model: inputs.model,
             wave_size: inputs.wave_size,
             mode: occupancy.mode(),
@@ -117,6 +120,24 @@ impl<'a> Summary<'a> {
             compiler_waves_per_simd: kernel.compiler_waves_per_simd(),
             advice: Vec::new(),
         }
+    }
+
+    /// The device and how the kernel runs on it, such as `RX 7600 (gfx1102), wave32, WGP mode`.
+    pub fn setting(&self) -> String {
+        let Self { device, target_id, wave_size, .. } = self;
+        let device =
+            if *device == self.target { target_id.to_string() } else { format!("{device} ({target_id})") };
+        let model = match self.model {
+            Model::Hardware => "",
+            Model::Llvm22 => ", LLVM 22's model",
+            Model::Rcp => ", RCP's model",
+        };
+        format!("{device}, wave{wave_size}, {} mode{model}", self.mode.unit_name())
+    }
+
+    /// The bytes of static and dynamic LDS together.
+    pub fn total_lds_bytes(&self) -> u64 {
+        self.lds_bytes.saturating_add(self.dynamic_lds_bytes.unwrap_or(0))
     }
 
     /// The limiters in words, such as `VGPRs and LDS`. Padding is named only where nothing else limits.

@@ -62,7 +62,7 @@ impl Join {
                 text::duration(shape.timing.total_ns),
                 summary.vgprs.to_string(),
                 summary.sgprs.to_string(),
-                summary.lds_bytes.saturating_add(summary.dynamic_lds_bytes.unwrap_or(0)).to_string(),
+                summary.total_lds_bytes().to_string(),
                 format!("{}/{}", decimal(summary.waves_per_simd), decimal(summary.max_waves_per_simd)),
                 terminal::percent(summary.occupancy_percent),
                 summary.limited_by().unwrap_or_default(),

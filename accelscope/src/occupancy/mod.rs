@@ -61,6 +61,13 @@ fn show(kernels: &Kernels, args: &Args) -> Result<ExitCode> {
     select::by_name(&mut handlers, &args.kernel)?;
     ensure!(!handlers.is_empty(), "there is no kernel with known figures");
 
+    let keeps_own =
+        |kernel: &&&Handler| args.workgroup_size.is_some_and(|size| size != kernel.workgroup_size());
+    if let count @ 1.. = handlers.iter().filter(keeps_own).count() {
+        let kernels = text::counted(count as u64, "kernel");
+        output::warn(format_args!("--workgroup-size does not apply to {kernels} with another required size"));
+    }
+
     let view = terminal::View { top: if args.all { usize::MAX } else { args.top }, details: args.details };
     output::write(args.output.as_deref(), |out| match args.format {
         Format::Table => Ok(terminal::write(out, &handlers, view)?),

@@ -135,10 +135,14 @@ impl Kernels {
         }
         let mut contents = Contents::default();
         contents.warnings = file.warnings;
-        for row in distinct(&file.rows) {
-            if device.is_some_and(|device| !device.runs(row.device())) {
-                continue;
-            } else if args.changes_launch() {
+        let mut rows = distinct(&file.rows);
+        let recorded_on = rows.first().map(|row| row.device_name());
+        rows.retain(|row| device.is_none_or(|device| device.runs(row.device())));
+        if let (Some(recorded_on), Some(device), []) = (recorded_on, device, &rows[..]) {
+            bail!("it was recorded on {recorded_on}, not on {}; leave out --target", device.target());
+        }
+        for row in rows {
+            if args.changes_launch() {
                 contents.kernels.push(recalculated(row, device)?);
             } else {
                 self.rows.push(row.clone().with_source(input.name()));

@@ -1,5 +1,7 @@
 //! Which kernels to show, and in what order.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 use globset::GlobBuilder;
 
@@ -16,11 +18,10 @@ pub fn by_name(kernels: &mut Vec<&Handler>, patterns: &[String]) -> Result<()> {
             found = matching(kernels, &format!("*{pattern}*"))?;
         }
         if found.is_empty() {
-            let mut names: Vec<_> =
-                kernels.iter().take(5).map(|kernel| text::shorten(kernel.display_name(), 40)).collect();
-            names.dedup();
-            let more = if kernels.len() > 5 { ", …" } else { "" };
-            bail!("no kernel matches {pattern:?}; there are {}{more}", names.join(", "));
+            let names = BTreeSet::from_iter(kernels.iter().map(|kernel| kernel.display_name()));
+            let first: Vec<_> = names.iter().take(5).map(|name| text::shorten(name, 40)).collect();
+            let more = if names.len() > first.len() { "; …" } else { "" };
+            bail!("no kernel matches {pattern:?}; there are: {}{more}", first.join("; "));
         }
         found.into_iter().for_each(|index| keep[index] = true);
     }

@@ -1,12 +1,12 @@
 //! Kernels for a terminal.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{Result, Write};
 
-use occupancy::{Advice, AdviceKind, AgprFile, CAVEAT, Device, Model, Resource, Summary};
+use occupancy::{Advice, AdviceKind, AgprFile, CAVEAT, Device, Resource, Summary};
 
 use super::{Handler, select};
-use crate::table::Column::{Number, Text};
+use crate::table::Column::{self, Number, Text};
 use crate::table::{self, Table};
 use crate::text;
 
@@ -14,8 +14,20 @@ use crate::text;
 const DETAILED: usize = 3;
 /// The kernels of a table that get their advice below it.
 const ADVISED: usize = 8;
-/// What a row of the table takes besides the kernel's name.
-const FIGURES_WIDTH: usize = 76;
+const NARROWEST_NAME: usize = 16;
+
+/// The table's columns after the kernel's name.
+const FIGURES: [Column<'_>; 9] = [
+    Text("Target"),
+    Number("Size"),
+    Number("VGPRs"),
+    Number("SGPRs"),
+    Number("LDS"),
+    Number("Waves"),
+    Number("Occupancy"),
+    Text("Limited by"),
+    Number("File"),
+];
 
 #[derive(Debug, Clone, Copy)]
 pub struct View {
@@ -56,7 +68,7 @@ pub fn write(out: &mut dyn Write, kernels: &[&Handler], view: View) -> Result<()
 fn details(out: &mut dyn Write, kernel: &Handler) -> Result<()> {
     let (summary, now) = (Summary::of(kernel), kernel.occupancy());
     let unit = summary.mode.unit_name();
-    table::paragraph(out, "", &format!("{} on {}", summary.demangled, setting(kernel, &summary)))?;
+    table::paragraph(out, "", &format!("{} on {}", summary.demangled, summary.setting()))?;
     let limit = summary.limited_by().map(|limiters| format!(", limited by {limiters}")).unwrap_or_default();
     if summary.groups == 0 {
         writeln!(out, "  Cannot launch{limit}.")?;
@@ -91,26 +103,13 @@ fn details(out: &mut dyn Write, kernel: &Handler) -> Result<()> {
     if summary.advice.is_empty() { Ok(()) } else { writeln!(out) }
 }
 
-/// `MI300X (gfx942), wave64`.
-fn setting(kernel: &Handler, summary: &Summary<'_>) -> String {
-    let (name, id) = (kernel.device_name(), &summary.target_id);
-    let mut parts = vec![if name == summary.target { id.to_string() } else { format!("{name} ({id})") }];
-    parts.push(format!("wave{}", summary.wave_size));
-    if kernel.device().hardware().has_wgp {
-        parts.push(format!("{} mode", summary.mode.unit_name()));
-    }
-    match summary.model {
-        Model::Llvm22 => parts.push("LLVM 22's model".to_owned()),
-        Model::Rcp => parts.push("RCP's model".to_owned()),
-        _ => {}
-    }
-    parts.join(", ")
-}
-
 /// The resources that apply to a kernel, each with what it uses.
 fn uses(kernel: &Handler, summary: &Summary<'_>) -> Vec<(Resource, String)> {
     let with_reserved = |used: u64, stated: u64, reserved: Option<u64>| match reserved {
-        Some(reserved) if reserved > stated => format!("{used} ({reserved} reserved)"),
+        // A descriptor counts in fours or eights, which is no padding.
+        Some(reserved) if reserved.div_ceil(8) > stated.div_ceil(8).max(1) => {
+            format!("{used} ({reserved} reserved)")
+        }
         _ => used.to_string(),
     };
     let lds = match summary.dynamic_lds_bytes {
@@ -163,41 +162,51 @@ fn short_name<'a>(summary: &Summary<'a>, width: usize) -> std::borrow::Cow<'a, s
 }
 
 fn table(out: &mut dyn Write, kernels: &[&Handler]) -> Result<()> {
-    let several_files = kernels.iter().any(|kernel| kernel.source() != kernels[0].source());
-    let figures = ["Size", "VGPRs", "SGPRs", "LDS", "Waves", "Occupancy"].map(Number);
-    let last = [Text("Limited by")].into_iter().chain(several_files.then_some(Text("File")));
-    let mut table = Table::new(
-        &[Text("Kernel"), Text("Target")].into_iter().chain(figures).chain(last).collect::<Vec<_>>(),
-    );
-    let width =
-        usize::from(table::width()).saturating_sub(FIGURES_WIDTH + 22 * usize::from(several_files)).max(20);
-    for &kernel in kernels {
-        let summary = Summary::without_advice(kernel);
-        let cells = [
-            short_name(&summary, width).into_owned(),
-            summary.target_id.to_string(),
-            format!("{}{}", if summary.workgroup_size_assumed { "*" } else { "" }, summary.workgroup_size),
-            summary.vgprs.to_string(),
-            summary.sgprs.to_string(),
-            summary.lds_bytes.saturating_add(summary.dynamic_lds_bytes.unwrap_or(0)).to_string(),
-            decimal(summary.waves_per_simd),
-            if summary.groups == 0 { "no launch".to_owned() } else { percent(summary.occupancy_percent) },
-            summary.limited_by().unwrap_or_default(),
-        ];
-        let file = several_files.then(|| file_name(summary.source.unwrap_or("")));
-        table.row(cells.into_iter().chain(file));
+    // Paths are too long for a column, so several files are numbered and listed below.
+    let mut files = HashMap::new();
+    let rows: Vec<_> = kernels
+        .iter()
+        .map(|&kernel| {
+            let (summary, next) = (Summary::without_advice(kernel), files.len() + 1);
+            (figures(&summary, *files.entry(summary.source).or_insert(next)), summary)
+        })
+        .collect();
+    let shown = FIGURES.len() - usize::from(files.len() < 2);
+    let width_of = |(index, Text(heading) | Number(heading)): (usize, &Column<'_>)| {
+        2 + rows.iter().map(|(cells, _)| cells[index].len()).fold(heading.len(), usize::max)
+    };
+    let taken: usize = FIGURES[..shown].iter().enumerate().map(width_of).sum();
+    let name_width = usize::from(table::width()).saturating_sub(taken + 2).max(NARROWEST_NAME);
+
+    let mut table = Table::new(&[&[Text("Kernel")], &FIGURES[..shown]].concat());
+    for (cells, summary) in &rows {
+        table.row(
+            [&*short_name(summary, name_width)].into_iter().chain(cells[..shown].iter().map(String::as_str)),
+        );
     }
     table.write(out)?;
-    writeln!(out)
+    writeln!(out)?;
+    if files.len() > 1 {
+        for (number, file) in BTreeSet::from_iter(files.into_iter().map(|(file, number)| (number, file))) {
+            writeln!(out, "  File {number}: {}", text::terminal(file.unwrap_or("")))?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
 }
 
-/// The end of a path, which is what tells files apart.
-fn file_name(path: &str) -> String {
-    const WIDTH: usize = 20;
-    match path.chars().count().checked_sub(WIDTH) {
-        Some(extra @ 1..) => ['…'].into_iter().chain(path.chars().skip(extra + 1)).collect(),
-        _ => path.to_owned(),
-    }
+fn figures(summary: &Summary<'_>, file: usize) -> [String; FIGURES.len()] {
+    [
+        summary.target_id.to_string(),
+        format!("{}{}", if summary.workgroup_size_assumed { "*" } else { "" }, summary.workgroup_size),
+        summary.vgprs.to_string(),
+        summary.sgprs.to_string(),
+        summary.total_lds_bytes().to_string(),
+        decimal(summary.waves_per_simd),
+        if summary.groups == 0 { "no launch".to_owned() } else { percent(summary.occupancy_percent) },
+        summary.limited_by().unwrap_or_default(),
+        file.to_string(),
+    ]
 }
 
 /// The advice that calls for a change.

@@ -108,10 +108,13 @@ pub(crate) fn advise<H: IOccupancyInfoDataHandler + ?Sized>(kernel: &H) -> Vec<A
         advice.push(Advice::note(AdviceKind::CannotLaunch, format!("It cannot launch: {reason}.")));
     }
     if is_modelled(&inputs, &occupancy) {
-        advice.extend(steps::padding(&inputs, &occupancy));
+        // Padding that costs waves is the first thing to fix. Any other is a footnote.
+        let mut padding = steps::padding(&inputs, &occupancy);
+        advice.extend(padding.take_if(|padding| padding.waves_per_simd > Some(occupancy.waves_per_simd())));
         advice.extend(steps::gain(&inputs, &occupancy));
         advice.extend(steps::workgroup_size(&inputs, &occupancy));
         advice.extend(steps::headroom(&inputs, &occupancy));
+        advice.extend(padding);
     }
     advice.extend(notes::partial_wave(&inputs));
     advice.extend(notes::small_grid(kernel, &occupancy));

@@ -51,20 +51,18 @@ pub(super) fn gain(inputs: &Inputs, now: &Occupancy) -> Option<Advice> {
     }
     let changes: Vec<Change> = SPENT
         .into_iter()
-        .filter(|&resource| {
-            bare.with(resource, inputs.amount(resource)).calculate().waves() < wanted
-                || (resource == Resource::Vgprs && inputs.vgprs.max(inputs.agprs) > inputs.hardware.max_vgprs)
-        })
+        .filter(|&resource| bare.with(resource, inputs.amount(resource)).calculate().waves() < wanted)
         .map(|resource| Change {
             resource,
             from: inputs.amount(resource),
             to: bare.most_for(resource, 0, wanted),
         })
         .collect();
-    if changes.iter().any(|change| change.to >= change.from) {
+    let result = changes.iter().fold(inputs, |changed, c| changed.with(c.resource, c.to)).calculate();
+    // Using less does not cure every reason not to launch.
+    if result.waves() < wanted || changes.iter().any(|change| change.to >= change.from) {
         return None;
     }
-    let result = changes.iter().fold(inputs, |changed, c| changed.with(c.resource, c.to)).calculate();
     let savings: Vec<String> = changes.iter().map(|change| saving(&inputs, change)).collect();
     let message = format!("Free {} for {}.", words::list(&savings, "and"), outcome(&result));
     Some(Advice::change(AdviceKind::Gain, message, changes, &result))

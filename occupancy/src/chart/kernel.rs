@@ -3,26 +3,14 @@
 use std::fmt::{Display, Formatter, Result};
 
 use super::{Escaped, panel};
-use crate::{AdviceKind, AgprFile, IOccupancyInfoDataHandler, Model, Summary, words};
+use crate::{AdviceKind, AgprFile, IOccupancyInfoDataHandler, Summary, words};
 
 /// A unit with more wave slots than this is not drawn slot by slot.
 const MAX_DRAWN_SLOTS: u64 = 160;
 
-/// `MI300X (gfx942), wave64, CU mode`.
-pub(super) fn setting<H: IOccupancyInfoDataHandler + ?Sized>(kernel: &H) -> String {
-    let (name, id) = (kernel.device_name(), kernel.device().target_id());
-    let mut parts = vec![if name == kernel.target() { id.into_owned() } else { format!("{name} ({id})") }];
-    parts.push(format!("wave{}", kernel.wavefront_size()));
-    if kernel.device().hardware().has_wgp {
-        parts.push(format!("{} mode", kernel.occupancy().mode().unit_name()));
-    }
-    match kernel.model() {
-        Model::Hardware => {}
-        Model::Llvm22 => parts.push("LLVM 22's model".to_owned()),
-        Model::Rcp => parts.push("RCP's model".to_owned()),
-    }
-    parts.extend(kernel.source().map(str::to_owned));
-    parts.join(" · ")
+/// The device, the mode and the source.
+pub(super) fn setting(summary: &Summary<'_>) -> String {
+    summary.source.iter().fold(summary.setting(), |setting, source| format!("{setting}, from {source}"))
 }
 
 pub(super) fn write<H: IOccupancyInfoDataHandler + ?Sized>(out: &mut Formatter<'_>, kernel: &H) -> Result {
@@ -34,6 +22,7 @@ pub(super) fn write<H: IOccupancyInfoDataHandler + ?Sized>(out: &mut Formatter<'
         let class = match advice.kind {
             AdviceKind::Gain | AdviceKind::WorkgroupSize => "gain",
             AdviceKind::Headroom | AdviceKind::Compiler | AdviceKind::Assumption => "note",
+            AdviceKind::Padding if advice.waves_per_simd == Some(summary.waves_per_simd) => "note",
             _ => "limit",
         };
         write!(out, r#"<li class="{class}">{}</li>"#, Escaped(&advice.message))?;
@@ -56,14 +45,19 @@ fn verdict<H: IOccupancyInfoDataHandler + ?Sized>(
         (None, Some(limiters)) => format!("Limited by <em>{limiters}</em>"),
         (None, None) => "Every wave slot is filled".to_owned(),
     };
+    let detail =
+        summary.cannot_launch.as_ref().map(|reason| format!("Because {reason}")).unwrap_or_else(|| {
+            let [waves, slots] = [summary.waves_per_simd, summary.max_waves_per_simd].map(words::decimal);
+            let groups = words::count(summary.groups, "work-group");
+            format!(
+                "{waves} of {slots} waves per SIMD: {groups} of {} on each {unit}",
+                summary.workgroup_size
+            )
+        });
+    let percent = words::decimal(summary.occupancy_percent);
     write!(
         out,
-        r#"<div class="verdict"><strong>{}%</strong><div><h2>{headline}</h2><p>{} of {} waves per SIMD: {} of {} on each {unit}</p></div>"#,
-        words::decimal(summary.occupancy_percent),
-        words::decimal(summary.waves_per_simd),
-        words::decimal(summary.max_waves_per_simd),
-        words::count(summary.groups, "work-group"),
-        summary.workgroup_size,
+        r#"<div class="verdict"><strong>{percent}%</strong><div><h2>{headline}</h2><p>{detail}</p></div>"#
     )?;
     if now.max_waves() <= MAX_DRAWN_SLOTS {
         let (simds, group) =

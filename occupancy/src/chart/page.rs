@@ -32,7 +32,7 @@ pub(super) fn write<H: IOccupancyInfoDataHandler + ?Sized>(
             out,
             "<h1><code>{}</code></h1><p>{}</p>",
             Escaped(&subject),
-            Escaped(&kernel::setting(*only))
+            Escaped(&kernel::setting(&Summary::without_advice(*only)))
         )?;
         kernel::write(out, *only)?;
     } else {
@@ -101,7 +101,7 @@ fn row<H: IOccupancyInfoDataHandler + ?Sized>(out: &mut Formatter<'_>, kernel: &
         summary.workgroup_size,
         summary.vgprs,
         summary.sgprs,
-        summary.lds_bytes.saturating_add(summary.dynamic_lds_bytes.unwrap_or(0)),
+        summary.total_lds_bytes(),
         summary.scratch_bytes.map(|bytes| bytes.to_string()).unwrap_or_default(),
         words::decimal(summary.waves_per_simd),
         summary.limited_by().unwrap_or_default(),
@@ -109,7 +109,7 @@ fn row<H: IOccupancyInfoDataHandler + ?Sized>(out: &mut Formatter<'_>, kernel: &
     )?;
     if rank < MAX_CHARTS {
         write!(out, r#"<tr class="details" hidden><td colspan="{}">"#, COLUMNS.len())?;
-        write!(out, "<p><code>{name}</code> · {}</p>", Escaped(&kernel::setting(kernel)))?;
+        write!(out, "<p><code>{name}</code> on {}</p>", Escaped(&kernel::setting(&summary)))?;
         kernel::write(out, kernel)?;
     }
     writeln!(out, "</tbody>")

@@ -13,6 +13,8 @@ const LEFT: f64 = 28.0;
 const RIGHT: f64 = WIDTH - 16.0;
 const TOP: f64 = 58.0;
 const BOTTOM: f64 = HEIGHT - 22.0;
+/// About what the label of a point takes.
+const LABEL_WIDTH: f64 = 85.0;
 
 pub(super) fn all<H: IOccupancyInfoDataHandler + ?Sized>(out: &mut Formatter<'_>, kernel: &H) -> Result {
     let (inputs, now) = (Inputs::of(kernel), kernel.occupancy());
@@ -140,7 +142,7 @@ impl Panel {
             write!(out, r#"<path class="grid" d="M{LEFT} {y:.1}H{RIGHT}"/>"#)?;
             write!(out, r#"<text class="y" x="{}" y="{:.1}">{waves}</text>"#, LEFT - 7.0, y + 3.5)?;
         }
-        for amount in (0..=self.most).step_by(self.most.div_ceil(6).next_power_of_two() as usize) {
+        for amount in (0..=self.most).step_by(self.most.div_ceil(4).next_power_of_two() as usize) {
             let label = match self.resource {
                 Resource::Lds if amount > 0 && amount.is_multiple_of(1024) => {
                     format!("{} KiB", amount / 1024)
@@ -165,14 +167,15 @@ impl Panel {
     fn points(&self, out: &mut Formatter<'_>) -> Result {
         let (x, y) = (self.x(self.point.0), self.y(self.point.1));
         write!(out, r#"<path class="drop" d="M{x:.1} {y:.1}V{BOTTOM}"/>"#)?;
-        // The size curve rises to the right, so there the room is below it.
+        // The label goes below the point where the curve or the other label is in the way above.
         let has_room_below = y < BOTTOM - 20.0;
-        let mut below = self.resource == Resource::WorkgroupSize && self.point.1 < self.most_waves;
+        let beside = |step: &&Step| step.last > self.point.0 && self.x(step.first) < x + LABEL_WIDTH;
+        let mut below = self.steps.iter().filter(beside).any(|step| step.waves_per_simd > self.point.1);
         if let Some((amount, waves)) = self.gain {
             let (gain_x, gain_y) = (self.x(amount), self.y(waves));
             write!(out, r#"<circle class="gain" cx="{gain_x:.1}" cy="{gain_y:.1}" r="3.5"/>"#)?;
             self.label(out, "gain", (gain_x, gain_y - 8.0), (amount, waves))?;
-            below |= y - gain_y < 14.0;
+            below |= y - gain_y < 14.0 || x + LABEL_WIDTH > WIDTH;
         }
         write!(out, r#"<circle class="point" cx="{x:.1}" cy="{y:.1}" r="5"/>"#)?;
         self.label(out, "point", (x, if below && has_room_below { y + 17.0 } else { y - 8.0 }), self.point)
