@@ -91,6 +91,17 @@ fn every_version_and_locale_reads_alike() {
 }
 
 #[test]
+fn columns_that_a_spreadsheet_added_change_nothing() {
+    let clean = rcp::read(fixture().as_bytes()).unwrap().rows;
+    for (heading, row) in [(",Note", ",7"), (",Note", ","), (",,", ",,"), ("", ",,")] {
+        let end = |line: &str| if line.starts_with("Thread") { heading } else { row };
+        let lines =
+            fixture().lines().skip(5).map(|line| format!("{line}{}\n", end(line))).collect::<String>();
+        assert_eq!(rcp::read(lines.as_bytes()).unwrap().rows, clean, "{heading} {row}");
+    }
+}
+
+#[test]
 fn any_handler_can_be_written() {
     let mut kernel = kernel("gfx1100", 96, 104, 20, 1000);
     kernel.dynamic_lds_bytes = Some(24);
@@ -110,6 +121,7 @@ fn damage_names_its_line_and_a_cut_is_a_warning() {
         "line 7: found \"x\" for \"Number of compute units\", expected a whole number"
     );
     assert_eq!(message(",36,", ","), "line 7: found 25 values, expected 26");
+    assert_eq!(message(",36,", ",36,36,"), "line 7: found \"36\" for \"Device Name\", expected a name");
     let cut = rcp::read(&fixture().as_bytes()[..fixture().len() - 20]).unwrap();
     assert_eq!(
         (cut.rows.len(), cut.warnings[1].to_string()),

@@ -26,10 +26,9 @@ pub(super) fn heading(line: &str) -> Option<Heading> {
     // Windows lets any character be the list separator.
     let own = line.strip_prefix(Column::Thread.name()).and_then(|rest| rest.chars().next());
     SEPARATORS.into_iter().chain(own).find_map(|separator| {
-        let mut columns: Vec<_> = line.split(separator).take(1024).map(Column::named).collect();
-        columns.truncate(columns.iter().rposition(Option::is_some)? + 1);
-        let is_heading =
-            [Column::Kernel, Column::Percent].iter().all(|&column| columns.contains(&Some(column)));
+        let columns: Vec<_> =
+            line.trim_end_matches(separator).split(separator).take(1024).map(Column::named).collect();
+        let is_heading = columns.iter().flatten().count() >= CODEXL_COLUMNS / 2;
         is_heading.then_some(Heading { separator, columns })
     })
 }
@@ -95,8 +94,9 @@ impl Parser {
             self.file.rows.push(row.clone());
         } else if let Some(heading) = &self.heading {
             let values = heading.split(line);
-            if values.len() < heading.columns.len() {
-                let problem = format!("found {} values, expected {}", values.len(), heading.columns.len());
+            let needed = heading.columns.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+            if values.len() < needed {
+                let problem = format!("found {} values, expected {needed}", values.len());
                 self.incomplete = Some(Error::at_line(number, problem));
                 return Ok(());
             }
@@ -137,10 +137,13 @@ impl Heading {
             own.filter(|c| starts_with_thread && SEPARATORS.contains(c)).unwrap_or(self.separator);
         let name_at = self.columns.iter().position(|&column| column == Some(Column::Kernel)).unwrap_or(0);
 
-        let mut values: Vec<&str> =
-            line.trim_end_matches([separator, ' ']).splitn(name_at + 1, separator).collect();
+        // A spreadsheet can add empty cells, under headings of its user's or under none.
+        let filled = line.trim_end_matches(separator);
+        let added = self.columns.iter().rev().take_while(|column| column.is_none()).count();
+        let count = self.columns.len() - added.min(line.len() - filled.len());
+        let mut values: Vec<&str> = filled.splitn(name_at + 1, separator).collect();
         let rest = values.pop().unwrap_or("");
-        let from_right: Vec<&str> = rest.rsplitn(self.columns.len() - name_at, separator).collect();
+        let from_right: Vec<&str> = rest.rsplitn(count - name_at, separator).collect();
         values.extend(from_right.into_iter().rev());
         values
     }
@@ -155,13 +158,18 @@ impl Heading {
                 |expected| format!("found {} for {:?}, expected {expected}", excerpt(value), column.name());
             match column {
                 Column::Kernel => cells.kernel = value.to_owned(),
+                // A value too many would pass for a part of the name, and shift a number to here.
+                Column::Device if value.parse::<u64>().is_ok() => return Err(wrong("a name")),
                 Column::Device => cells.device = value.to_owned(),
                 Column::Percent => {
                     let percent =
                         value.replace(',', ".").parse().ok().filter(|percent: &f64| percent.is_finite());
                     cells.percent = percent.ok_or_else(|| wrong("a number"))?;
                 }
-                _ => cells.numbers[column as usize] = value.parse().map_err(|_| wrong("a whole number"))?,
+                _ => {
+                    let digits = value.strip_suffix(".0").unwrap_or(value);
+                    cells.numbers[column as usize] = digits.parse().map_err(|_| wrong("a whole number"))?;
+                }
             }
         }
         Ok(cells)
