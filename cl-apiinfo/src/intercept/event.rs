@@ -43,46 +43,45 @@ pub(super) struct Event<'a> {
 }
 
 impl<'a> Event<'a> {
+    /// Fills an empty event. Returning one instead would copy it, which costs a tenth of a trace's time.
     #[inline(always)]
-    pub fn parse(cursor: &mut Cursor<'a>) -> Parsed<Self> {
-        let start = cursor.rest;
-        if let Some(event) = Self::verbatim(cursor) {
-            return Ok(event);
+    pub fn read(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
+        let mut quick = Cursor { rest: cursor.rest };
+        if self.read_verbatim(&mut quick).is_some() {
+            cursor.rest = quick.rest;
+            return Ok(());
         }
-        cursor.rest = start;
-        Self::in_any_spelling(cursor)
+        *self = Self::default();
+        self.read_any_spelling(cursor)
     }
 
-    /// Nearly every event of a large trace is this, and comparing whole keys is twice as fast as finding them.
+    /// Nearly every event of a large trace is spelled so, and comparing whole keys is faster than finding them.
     #[inline(always)]
-    fn verbatim(cursor: &mut Cursor<'a>) -> Option<Self> {
-        let process_id = cursor.literal(br#"{"ph":"X","pid":"#).then(|| integer(cursor))?.ok()? as u32;
-        let track = cursor.literal(br#","tid":"#).then(|| track(cursor))?.ok();
-        let name = cursor.literal(br#","name":"#).then(|| cursor.string())?.ok();
-        let start_ns = cursor.literal(br#","ts":"#).then(|| cursor.thousandths())?.ok();
-        let duration_ns = cursor.literal(br#","dur":"#).then(|| cursor.thousandths())?.ok();
-        if cursor.literal(br#","cname":"#) {
-            cursor.string().ok()?;
+    fn read_verbatim(&mut self, cursor: &mut Cursor<'a>) -> Option<()> {
+        self.process_id = cursor.after(br#"{"ph":"X","pid":"#)?.plain_integer()? as u32;
+        self.track = Some(track(cursor.after(br#","tid":"#)?).ok()?);
+        self.name = Some(cursor.after(br#","name":""#)?.plain_text()?);
+        self.start_ns = Some(cursor.after(br#"","ts":"#)?.three_decimals()?);
+        self.duration_ns = Some(cursor.after(br#","dur":"#)?.three_decimals()?);
+        if cursor.literal(br#","cname":""#) {
+            cursor.plain_text()?;
+            cursor.after(b"\"")?;
         }
-        let mut id = None;
         if cursor.literal(br#","args":{"id":"#) {
-            id = Some(integer(cursor).ok().filter(|_| cursor.literal(b"}"))?);
+            self.id = Some(cursor.plain_integer()?);
+            cursor.after(b"}")?;
         }
-        let whole = track.is_some() && name.is_some() && start_ns.is_some() && duration_ns.is_some();
-        let (phase, title) = (Phase::Span, Text::default());
-        let event =
-            Self { phase, process_id, track, name, start_ns, duration_ns, id, title, is_verbatim: true };
-        (whole && cursor.literal(b"}")).then_some(event)
+        (self.phase, self.is_verbatim) = (Phase::Span, true);
+        cursor.after(b"}").map(drop)
     }
 
     #[inline(never)]
-    fn in_any_spelling(outer: &mut Cursor<'a>) -> Parsed<Self> {
-        let mut event = Self::default();
+    fn read_any_spelling(&mut self, outer: &mut Cursor<'a>) -> Parsed<()> {
         // A cursor of this function's own can stay in registers.
         let mut cursor = Cursor { rest: outer.rest };
-        let parsed = cursor.object(|cursor, key| event.member(cursor, key));
+        let parsed = cursor.object(|cursor, key| self.member(cursor, key));
         outer.rest = cursor.rest;
-        parsed.map(|()| event)
+        parsed
     }
 
     #[inline(always)]

@@ -58,6 +58,37 @@ impl<'a> Cursor<'a> {
         self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
     }
 
+    /// The cursor past `text`, if it is at exactly that.
+    #[inline(always)]
+    pub fn after<const N: usize>(&mut self, text: &[u8; N]) -> Option<&mut Self> {
+        self.literal(text).then_some(self)
+    }
+
+    /// The inside of a string, up to the first quote or escape.
+    #[inline(always)]
+    pub fn plain_text(&mut self) -> Option<Text<'a>> {
+        let (text, rest) = self.rest.split_at(memchr::memchr3(b'"', b'\\', b'\n', self.rest)?);
+        self.rest = rest;
+        Some(Text(text))
+    }
+
+    #[inline(always)]
+    pub fn plain_integer(&mut self) -> Option<u64> {
+        let (value, digits) = self.digits();
+        (1..=16).contains(&digits).then_some(value)
+    }
+
+    /// A number with exactly three decimals, in thousandths.
+    #[inline(always)]
+    pub fn three_decimals(&mut self) -> Option<u64> {
+        let whole = self.plain_integer()?;
+        let [b'.', a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', rest @ ..] = self.rest else {
+            return None;
+        };
+        self.rest = rest;
+        Some(whole * 1000 + [a, b, c].iter().fold(0, |sum, &digit| sum * 10 + u64::from(digit - b'0')))
+    }
+
     /// Calls `member` with each key of an object; it must take the value.
     #[inline(always)]
     pub fn object(&mut self, mut member: impl FnMut(&mut Self, &'a [u8]) -> Parsed<()>) -> Parsed<()> {

@@ -1,5 +1,6 @@
 //! What an event's name says. The layer packs tags, sizes and stages into it.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -23,7 +24,7 @@ pub(super) enum Stage {
 pub(super) struct Label {
     pub function: Function,
     /// The function's name, or that of the layer's own work.
-    pub name: Box<str>,
+    pub name: Cow<'static, str>,
     pub is_overhead: bool,
     pub is_enqueue: bool,
     pub is_blocking: bool,
@@ -131,9 +132,10 @@ impl Label {
     }
 
     fn named(name: &str) -> Self {
+        let function = Function::from_name(name);
         Self {
-            function: Function::from_name(name),
-            name: name.into(),
+            function,
+            name: if function.name() == name { function.name().into() } else { name.to_owned().into() },
             is_overhead: false,
             is_enqueue: name.starts_with("clEnqueue"),
             is_blocking: false,

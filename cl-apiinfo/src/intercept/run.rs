@@ -1,7 +1,7 @@
 //! One pass over a trace: from events to records, and what the trace says about itself.
 
 use super::event::{Event, Phase, Track};
-use super::join::{Line, Record, Span};
+use super::join::{Line, Span};
 use super::json::{Parsed, Text};
 use super::label::{Labels, Stage};
 use super::records;
@@ -52,9 +52,7 @@ impl<'h> Run<'h> {
             Phase::Other => {}
             Phase::Missing => return Err("an event with `ph`"),
         }
-        while let Some(record) = self.line.pop_ready() {
-            self.deliver(&record);
-        }
+        self.deliver(false);
         Ok(())
     }
 
@@ -106,19 +104,21 @@ impl<'h> Run<'h> {
         Ok(())
     }
 
+    /// Hands over the records that are ready, or `all`.
     #[inline]
-    fn deliver(&mut self, record: &Record) {
-        if record.command.is_some() {
-            self.seen.commands += 1;
-            self.seen.unjoined_commands += u64::from(record.call.is_none());
+    fn deliver(&mut self, all: bool) {
+        while let Some(record) = self.line.ready(all) {
+            if record.command.is_some() {
+                self.seen.commands += 1;
+                self.seen.unjoined_commands += u64::from(record.call.is_none());
+            }
+            self.stopped = self.stopped || records::deliver(record, &self.tracks, self.handler).is_break();
+            self.line.drop_oldest();
         }
-        self.stopped = self.stopped || records::deliver(record, &self.tracks, self.handler).is_break();
     }
 
     pub fn finish(mut self) -> TraceInfo {
-        while let Some(record) = self.line.pop() {
-            self.deliver(&record);
-        }
+        self.deliver(true);
         let mut info = TraceInfo::new("intercept");
         info.complete = self.seen.end_marker && !self.stopped;
         info.has_arguments = false;

@@ -69,14 +69,15 @@ impl<R: Read> Stream<R> {
                     self.place = Place::End;
                     Ok(())
                 }
-                Place::Events => match Event::parse(&mut cursor) {
-                    Ok(event) => {
+                Place::Events => {
+                    let mut event = Event::default();
+                    let parsed = event.read(&mut cursor);
+                    if parsed.is_ok() {
                         visit(&event).map_err(|expected| self.error(self.filled - unread.len(), expected))?;
                         cursor.literal(b",\n");
-                        Ok(())
                     }
-                    Err(expected) => Err(expected),
-                },
+                    parsed
+                }
                 Place::End if self.is_wrapped => return Ok(false),
                 Place::End => Err("nothing after the closing `]`"),
                 Place::Start | Place::Wrapper => open(&mut cursor, self.place).map(|place| {

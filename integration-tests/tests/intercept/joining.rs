@@ -27,11 +27,15 @@ fn a_command_may_come_before_its_call_or_long_after_it() {
 
 #[test]
 fn past_the_window_both_halves_still_count() {
-    let between = span("7", "clFlush", 2, None).repeat(JOIN_WINDOW);
-    let report =
-        report(whole(&[span("7", LAUNCH, 1, Some(0)), between, span("1.1", "k", 10, Some(0))])).unwrap();
-    assert_eq!((report.api[1].timing.total_ns, report.kernels[0].timing.total_ns), (1000, 1000));
-    assert!(report.trace.warnings[0].starts_with("1 of 1 commands could not be joined"));
+    // The first call has just left when the commands come, and the second has just not.
+    let mut events = vec![span("7", LAUNCH, 1, Some(0)), span("7", LAUNCH, 1, Some(1))];
+    events.push(span("7", "clFlush", 2, None).repeat(JOIN_WINDOW - 2));
+    events.extend([span("0.1", "k (Queued)", 3, Some(0)), span("0.1", "k (Execution)", 10, Some(0))]);
+    events.push(span("1.1", "k", 20, Some(1)));
+    let report = report(whole(&events)).unwrap();
+    assert_eq!((report.api[1].timing.total_ns, report.kernels[0].timing.total_ns), (2000, 2000));
+    assert_eq!(report.kernels[0].queue_delay.as_ref().unwrap().total_ns, 7000);
+    assert!(report.trace.warnings[0].starts_with("1 of 2 commands could not be joined"));
 }
 
 #[test]
