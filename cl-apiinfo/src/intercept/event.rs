@@ -131,17 +131,26 @@ fn numbered_track(cursor: &mut Cursor<'_>) -> Option<Track> {
     let (fraction, places) = if cursor.literal(b".") { cursor.digits() } else { (0, 0) };
     match (negative, fraction) {
         _ if digits == 0 => None,
-        _ if places > 8 => shortened(&start[..start.len() - cursor.rest.len()]),
+        _ if places > 5 || matches!(cursor.rest.first(), Some(b'e' | b'E')) => {
+            cursor.rest = start;
+            from_float(cursor.bare())
+        }
         (true, _) => Some(Track::Negative(whole)),
         (false, 0) => Some(Track::Thread(whole)),
         (false, _) => Some(Track::Pair(whole, fraction)),
     }
 }
 
-/// `2.1000000000000001` is how some tools print the float nearest to `2.1`.
+/// `2.1000000000000001` and `2.1e0` are how some tools print the float nearest to `2.1`.
 #[cold]
-fn shortened(number: &[u8]) -> Option<Track> {
-    let text = format!("{:.6}", str::from_utf8(number).ok()?.parse::<f64>().ok()?);
+fn from_float(number: &[u8]) -> Option<Track> {
+    let number: f64 = str::from_utf8(number).ok()?.parse().ok()?;
+    let text = format!("{:.5}", number.abs());
     let (whole, fraction) = text.trim_end_matches('0').split_once('.')?;
-    Some(Track::Pair(whole.parse().ok()?, fraction.parse().ok()?))
+    let whole = whole.parse().ok()?;
+    Some(match fraction.parse() {
+        _ if number < 0.0 => Track::Negative(whole),
+        Ok(fraction) => Track::Pair(whole, fraction),
+        Err(_) => Track::Thread(whole),
+    })
 }

@@ -123,7 +123,7 @@ impl<'h> Run<'h> {
         info.complete = self.seen.end_marker && !self.stopped;
         info.has_arguments = false;
         info.warnings = if self.stopped { Vec::new() } else { self.warnings() };
-        info.application = self.application;
+        info.application = self.application.filter(|name| !name.is_empty());
         info.devices = self.tracks.devices;
         info
     }

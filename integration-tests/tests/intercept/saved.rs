@@ -31,6 +31,7 @@ fn a_trace_that_was_saved_again_gives_the_same_records() {
             ),
             padded.to_string(),
             text.replace(".1,", ".1000000000000001,").replace("\"dur\":0.090", "\"dur\":9e-2"),
+            text.replace(".1,", ".100E+00,").replace("\"tid\":11888,", "\"tid\":1.1888e4,"),
             format!("{text}\0\0"),
         ];
         for variant in saved {
