@@ -11,7 +11,7 @@ use crate::output::Format;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A recording, trace, profile, log or binary; `-` is standard input
+    /// A recording, trace, profile, log or binary, or a folder of rocprofv3's or of AMD kernels; `-` is standard input
     pub file: PathBuf,
 
     /// How to show the report
@@ -35,7 +35,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let input = Input::open(&args.file)?;
+    let input = match args.file.is_dir().then(|| crate::hip::trace_in(&args.file)).transpose()? {
+        None => Input::open(&args.file)?,
+        Some(Some(trace)) => Input::open(&trace)?,
+        Some(None) => return crate::occupancy::report_folder(args),
+    };
     match Kind::of(&input)? {
         Kind::OpenCl => crate::opencl::report(&input, args),
 

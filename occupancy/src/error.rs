@@ -80,6 +80,19 @@ pub enum Error {
         /// The device that the remarks were read for.
         target: String,
     },
+    /// A side file describes another kernel than the one beside it.
+    #[error(
+        "its {what} is {stated:.80}, but the compiled kernel's is {compiled:.80}; are they from one build?"
+    )]
+    #[non_exhaustive]
+    Mismatch {
+        /// What differs.
+        what: &'static str,
+        /// What the side file says.
+        stated: String,
+        /// What the kernel has.
+        compiled: String,
+    },
     /// Reading or writing failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),

@@ -8,12 +8,16 @@ pub mod assembly;
 pub mod chart;
 #[cfg(feature = "code-object")]
 pub mod code_object;
+#[cfg(feature = "kpack")]
+pub mod kpack;
 #[cfg(feature = "rcp")]
 pub mod rcp;
 #[cfg(feature = "remarks")]
 pub mod remarks;
 #[cfg(feature = "rocprofv3")]
 pub mod rocprofv3;
+#[cfg(feature = "triton")]
+pub mod triton;
 
 mod advice;
 mod device;

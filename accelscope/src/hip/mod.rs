@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 #[allow(unused_imports)]
-pub use self::open::{Options, bytes, load, recognize};
+pub use self::open::{Options, bytes, load, recognize, trace_in};
 use crate::input::Input;
 use crate::output::{self, Format};
 use crate::report;

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use occupancy::rocprofv3::{self, Agents, Analysis, Report};
 
 use crate::input::Input;
@@ -25,6 +25,20 @@ pub struct Options {
 
 pub fn recognize(input: &Input) -> bool {
     rocprofv3::recognize(input.text_head())
+}
+
+/// The kernel trace below a folder. rocprofv3 picks its name, and puts it in a folder named for the host.
+pub fn trace_in(folder: &Path) -> Result<Option<PathBuf>> {
+    let mut traces = crate::occupancy::walk(folder, drop);
+    traces.retain(|path| path.to_string_lossy().ends_with(&format!("{TRACE_SUFFIX}.csv")));
+    if let [first, second, ..] = traces.as_slice() {
+        let (folder, count, first, second) =
+            (folder.display(), traces.len(), first.display(), second.display());
+        bail!(
+            "{folder} has {count} kernel traces, such as {first} and {second}; give one, or join them with cat"
+        );
+    }
+    Ok(traces.pop())
 }
 
 /// The trace from its start, with a progress bar.

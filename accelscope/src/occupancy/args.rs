@@ -25,7 +25,8 @@ const EXAMPLES: &str = "Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Code objects, bundles, host binaries, assembly, build logs with remarks or .occupancy files
+    /// Code objects, bundles, host binaries, .kpack archives, assembly, build logs with remarks, .occupancy files,
+    /// or folders such as Triton's cache
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
 
@@ -120,7 +121,7 @@ pub struct Args {
 #[command(next_help_heading = "AMD kernels")]
 #[group(id = "occupancy")]
 pub struct Options {
-    /// A binary or an .occupancy file with the trace's kernels, to show their occupancy
+    /// A binary, folder, Triton cache or .occupancy file with the trace's kernels, to show their occupancy
     #[arg(long, value_name = "FILE")]
     pub code_object: Vec<PathBuf>,
 

@@ -109,6 +109,12 @@ impl Sources {
         let target = options.target.as_deref().map(find_device).transpose()?;
         let (mut given, mut rows) = (Vec::new(), Vec::new());
         for path in &options.code_object {
+            if path.is_dir() {
+                let mut verb = Args::defaults();
+                verb.files = vec![path.clone()];
+                given.extend(Kernels::of_files(&verb, target.as_ref())?.kernels);
+                continue;
+            }
             let file = Input::open(path)?;
             if rcp::recognize(file.text_head()) {
                 rows.extend(read_rows(&file)?);

@@ -2,16 +2,20 @@
 
 mod args;
 mod beside;
+mod files;
 mod join;
+mod kpack;
 mod open;
 mod rows;
 mod select;
 mod terminal;
+mod triton;
 
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 pub use args::{Args, Options};
+pub use files::walk;
 pub use join::Join;
 use occupancy::rcp::Row;
 use occupancy::{IOccupancyInfoDataHandler, Kernel, chart};
@@ -79,11 +83,21 @@ fn show(kernels: &Kernels, args: &Args) -> Result<ExitCode> {
     Ok(if passes { ExitCode::SUCCESS } else { ExitCode::from(crate::GATE_FAILED) })
 }
 
-/// `report` on a file of kernels is the verb with its defaults.
-pub fn report(input: &Input, args: &report::Args) -> Result<ExitCode> {
+/// `report` on kernels is the verb with its defaults.
+fn as_verb(args: &report::Args) -> Args {
     let mut verb = Args::defaults();
     (verb.format, verb.output, verb.target) =
         (args.format, args.output.clone(), args.occupancy.target.clone());
+    (verb.files, verb.all) = (vec![args.file.clone()], args.opencl.all);
+    verb
+}
+
+pub fn report_folder(args: &report::Args) -> Result<ExitCode> {
+    run(&as_verb(args))
+}
+
+pub fn report(input: &Input, args: &report::Args) -> Result<ExitCode> {
+    let verb = as_verb(args);
     let kernels = Kernels::of_input(input, &verb, verb.device()?.as_ref())?;
     show(&kernels, &verb)
 }

@@ -1,12 +1,16 @@
 //! From files to kernels.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use occupancy::rcp::{self, Row};
-use occupancy::{Contents, Device, Error, IOccupancyInfoDataHandler, Kernel, assembly, code_object, remarks};
+use occupancy::{
+    Contents, Device, Error, IOccupancyInfoDataHandler, Kernel, assembly, code_object, kpack, remarks, triton,
+};
 
+use super::triton::Entry;
 use super::{Args, Handler};
 use crate::input::Input;
 use crate::kind::Kind;
@@ -18,6 +22,8 @@ const SHOWN_WARNINGS: usize = 10;
 pub fn recognize(input: &Input) -> bool {
     let text = input.text_head();
     code_object::recognize(input.head())
+        || kpack::recognize(input.head())
+        || triton::recognize(text)
         || assembly::recognize(text)
         || rcp::recognize(text)
         || remarks::recognize(text)
@@ -44,38 +50,17 @@ impl Kernels {
         self.kernels.iter().map(|kernel| kernel as &Handler).chain(rows).collect()
     }
 
-    /// A file that is sound but has nothing to report is only a warning, as long as another has kernels.
-    pub fn of_files(args: &Args, device: Option<&Device>) -> Result<Self> {
-        let (mut all, mut empty) = (Self::of(Vec::new()), Vec::new());
-        for path in &args.files {
-            match all.read(&Input::open(path)?, args, device) {
-                Err(error)
-                    if matches!(
-                        error.downcast_ref(),
-                        Some(Error::NoKernels { .. } | Error::OtherTargets { .. })
-                    ) =>
-                {
-                    empty.push(error);
-                }
-                outcome => outcome?,
-            }
-        }
-        if all.kernels.is_empty() && all.rows.is_empty() && !empty.is_empty() {
-            return Err(empty.swap_remove(0));
-        }
-        empty.iter().for_each(|error| all.warn(format!("{error:#}")));
-        all.set_launch(args);
-        Ok(all)
-    }
-
     pub fn of_input(input: &Input, args: &Args, device: Option<&Device>) -> Result<Self> {
         let mut all = Self::of(Vec::new());
-        all.read(input, args, device)?;
+        match input.path().and_then(Entry::of) {
+            Some(entry) => entry.read(&mut all, args, device)?,
+            None => all.read(input, args, device, &HashSet::new())?,
+        }
         all.set_launch(args);
         Ok(all)
     }
 
-    fn set_launch(&mut self, args: &Args) {
+    pub(super) fn set_launch(&mut self, args: &Args) {
         self.kernels.iter_mut().for_each(|kernel| args.set_launch(kernel));
     }
 
@@ -84,9 +69,28 @@ impl Kernels {
         self.warnings.push(message);
     }
 
-    fn read(&mut self, input: &Input, args: &Args, device: Option<&Device>) -> Result<()> {
+    /// Warns of something that leaves kernels out, or their figures unknown.
+    pub(super) fn lose(&mut self, message: String) {
+        self.complete = false;
+        self.warn(message);
+    }
+
+    /// A split binary leaves out the archives that are `read_anyway`.
+    pub(super) fn read(
+        &mut self,
+        input: &Input,
+        args: &Args,
+        device: Option<&Device>,
+        read_anyway: &HashSet<PathBuf>,
+    ) -> Result<()> {
         if input.size() == 0 {
             bail!("{} is empty", input.name());
+        }
+        if code_object::recognize(input.head())
+            && let Some(reference) =
+                kpack::Reference::of(&input.map()?).with_context(|| input.name().to_owned())?
+        {
+            return super::kpack::read_split(self, input, reference, device, read_anyway);
         }
         let contents = if rcp::recognize(input.text_head()) {
             self.read_recorded(input, args, device)
@@ -100,7 +104,11 @@ impl Kernels {
     /// Adds what a reader found in `source`, and tells the user of its warnings.
     pub fn add(&mut self, source: &str, mut contents: Contents) {
         let name: Arc<str> = source.into();
-        contents.kernels.iter_mut().for_each(|kernel| kernel.source = Some(name.clone()));
+        // The kernels of an archive come with the keys of their entries.
+        for entry in contents.kernels.chunk_by_mut(|a, b| a.source == b.source) {
+            let full = entry[0].source.as_ref().map_or(name.clone(), |key| format!("{source}:{key}").into());
+            entry.iter_mut().for_each(|kernel| kernel.source = Some(full.clone()));
+        }
         if self.kernels.is_empty() {
             self.kernels = contents.kernels
         } else {
@@ -152,17 +160,25 @@ impl Kernels {
     }
 }
 
-fn read_compiled(input: &Input, args: &Args, device: Option<&Device>) -> Result<Contents> {
-    let is_binary = code_object::recognize(input.head());
+pub(super) fn read_compiled(input: &Input, args: &Args, device: Option<&Device>) -> Result<Contents> {
+    let is_archive = kpack::recognize(input.head());
+    let is_binary = is_archive || code_object::recognize(input.head());
     if is_binary || assembly::recognize(input.text_head()) {
         if args.sets_wave_size_or_mode() {
             bail!("compiled code has its own wave size and mode; leave out --wave-size and --cu-mode");
         }
-        return Ok(if is_binary {
+        return Ok(if is_archive {
+            kpack::read(&input.map()?, device)
+        } else if is_binary {
             code_object::read(&input.map()?, device)
         } else {
             assembly::read(input.file()?, device)
         }?);
+    }
+    if triton::recognize(input.text_head()) {
+        bail!(
+            "it is a Triton kernel's JSON, which is read with the .hsaco of the same name; give their folder"
+        );
     }
     if let Some(kind) = Kind::of(input).ok().filter(|&kind| kind != Kind::Occupancy) {
         bail!("it is {}, which `accelscope report` reads", kind.describe());

@@ -11,7 +11,7 @@ use crate::Result;
 /// The most that one bundle may expand to. It is streamed, so this bounds time and not memory.
 const MAX_BUNDLE_BYTES: u64 = 8 << 30;
 /// The most that one image in it may expand to. This bounds memory, for each core that is at work.
-const MAX_IMAGE_BYTES: u64 = 1 << 30;
+pub(crate) const MAX_IMAGE_BYTES: u64 = 1 << 30;
 
 const WHAT: &str = "the compressed bundle's header";
 

@@ -9,9 +9,12 @@ use crate::{Error, Result};
 /// The compiler aligns each bundle of a host binary to this.
 const BUNDLE_ALIGNMENT: usize = 4096;
 
+/// Where a split binary says which `.kpack` archives have its kernels, in ELF and in PE.
+pub(crate) const KPACK_SECTIONS: [&str; 2] = [".rocm_kpack_ref", ".kpackrf"];
+
 /// Bytes, and where they start in the input.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Span<'a> {
+pub(crate) struct Span<'a> {
     pub bytes: &'a [u8],
     pub offset: u64,
 }
@@ -146,10 +149,10 @@ impl<'a> Parts<'a> {
         let host = object::File::parse(file.bytes)
             .map_err(|error| file.error(format!("damaged binary ({error}); is the file cut short?")))?;
         // In a split binary `.hip_fatbin` is a bare header whose offset points at unrelated bytes.
-        if [".rocm_kpack_ref", ".kpackrf"].iter().any(|name| host.section_by_name(name).is_some()) {
+        if KPACK_SECTIONS.iter().any(|name| host.section_by_name(name).is_some()) {
             return Err(Error::NoKernels {
                 found: "its kernels were moved out to .kpack archives".to_owned(),
-                remedy: "give those archives",
+                remedy: "read those, which `kpack::Reference` finds",
             });
         }
         let mut unclaimed = file.bytes.len() as u64;

@@ -16,8 +16,8 @@
 
 mod arguments;
 mod bundle;
-mod compressed;
-mod container;
+pub(crate) mod compressed;
+pub(crate) mod container;
 mod elf;
 
 use container::{Part, Span};
@@ -73,7 +73,7 @@ fn read_part(part: &Part<'_>, target: Option<&Device>) -> Findings {
 }
 
 /// Reads what a compiler made for one target.
-fn read_image(image: Span<'_>, target: Option<&Device>, findings: &mut Findings) -> Result<()> {
+pub(crate) fn read_image(image: Span<'_>, target: Option<&Device>, findings: &mut Findings) -> Result<()> {
     match container::Format::of(image.bytes) {
         Some(container::Format::Bitcode) => Err(Error::NoKernels {
             found: "it holds LLVM bitcode, which has no registers allocated yet".to_owned(),
@@ -87,6 +87,6 @@ fn read_image(image: Span<'_>, target: Option<&Device>, findings: &mut Findings)
     }
 }
 
-fn too_many_kernels(offset: u64) -> Error {
+pub(crate) fn too_many_kernels(offset: u64) -> Error {
     Error::at_offset(offset, format!("more kernels than the limit of {MAX_KERNELS}"))
 }

@@ -1,0 +1,99 @@
+//! The files of one variant in Triton's cache.
+//!
+//! They are paired by their stem: the paths in `__grp__NAME.json` are absolute, and stale once a cache moves.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use occupancy::{Device, assembly, triton};
+
+use super::files::Nothing;
+use super::open::read_compiled;
+use super::{Args, Kernels};
+use crate::input::Input;
+
+const GROUP_PREFIX: &str = "__grp__";
+const CODE: [&str; 2] = ["hsaco", "amdgcn"];
+const OTHERS: [&str; 7] = ["json", "source", "ttir", "ttgir", "llir", "ptx", "cubin"];
+
+#[derive(Debug)]
+pub struct Entry {
+    /// `NAME.json`, which may be missing. It stands for the entry.
+    pub json: PathBuf,
+}
+
+impl Entry {
+    /// The entry that `path` is a file of.
+    pub fn of(path: &Path) -> Option<Self> {
+        let (stem, extension) = (path.file_stem()?.to_str()?, path.extension()?.to_str()?);
+        let is_code = CODE.contains(&extension);
+        if !is_code && !OTHERS.contains(&extension) {
+            return None;
+        }
+        let name = stem.strip_prefix(GROUP_PREFIX).unwrap_or(stem);
+        let beside = |file: String| path.with_file_name(file);
+        let json = beside(format!("{name}.json"));
+        // Where the JSON is missing or damaged, the other files and the folder's name still tell.
+        let is_entry = (json.is_file()
+            && Input::open(&json).is_ok_and(|json| triton::recognize(json.text_head())))
+            || beside(format!("{GROUP_PREFIX}{name}.json")).exists()
+            || beside(format!("{name}.ttir")).exists()
+            || (is_code
+                && path
+                    .parent()
+                    .and_then(Path::file_name)
+                    .is_some_and(|name| is_hash(name.as_encoded_bytes())));
+        is_entry.then_some(Self { json })
+    }
+
+    fn file(&self, extension: &str) -> Option<PathBuf> {
+        Some(self.json.with_extension(extension)).filter(|path| path.is_file())
+    }
+
+    pub fn read(&self, all: &mut Kernels, args: &Args, device: Option<&Device>) -> Result<()> {
+        let json = self.json.display().to_string();
+        let read_launch =
+            |path: PathBuf| triton::read(Input::open(&path)?.file()?).with_context(|| json.clone());
+        let launch = self.file("json").map(read_launch).transpose()?;
+        let Some(code) = CODE.iter().find_map(|extension| self.file(extension)) else {
+            let missing = self.json.with_extension(CODE[0]);
+            if launch.is_none() {
+                // A compile that failed leaves only its first stages.
+                return Err(Nothing(format!("{} was never written", missing.display())).into());
+            }
+            bail!("{} is missing, which has the code that {json} describes", missing.display());
+        };
+        let code = Input::open(&code)?;
+        let mut contents = read_compiled(&code, args, device).with_context(|| code.name().to_owned())?;
+        let printed = self.printed_waves();
+        for kernel in &mut contents.kernels {
+            kernel.compiler_waves_per_simd = printed.or(kernel.compiler_waves_per_simd);
+            match &launch {
+                Some(launch) => launch.apply(kernel).with_context(|| json.clone())?,
+                None => kernel.takes_dynamic_lds = true,
+            }
+        }
+        all.add(code.name(), contents);
+        if launch.is_none() && args.dynamic_lds.is_none() {
+            all.lose(format!(
+                "{json} is missing, so Triton's LDS is unknown and the occupancy may be too high"
+            ));
+        }
+        Ok(())
+    }
+
+    /// The `Occupancy` comment of the assembly. Without one, LLVM 22's figure is calculated.
+    fn printed_waves(&self) -> Option<u64> {
+        let file = std::fs::File::open(self.file("amdgcn")?).ok()?;
+        assembly::read(file, None).ok()?.kernels.first()?.compiler_waves_per_simd
+    }
+}
+
+/// Whether a folder is named for a SHA-256, in hex or in base 32.
+fn is_hash(name: &[u8]) -> bool {
+    match name.len() {
+        64 => name.iter().all(u8::is_ascii_hexdigit),
+        52 => name.iter().all(|byte| matches!(byte, b'A'..=b'Z' | b'2'..=b'7')),
+        _ => false,
+    }
+}

@@ -1,0 +1,13 @@
+//! Triton's cache, `.kpack` archives, folders and rocprofv3's kernel traces.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod columns;
+mod command;
+mod damage;
+mod folders;
+mod kpack;
+mod published;
+mod triton;
+mod written;

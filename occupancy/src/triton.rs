@@ -1,0 +1,110 @@
+//! The JSON that Triton writes beside each kernel of its cache.
+//!
+//! Triton takes all its LDS at launch, and the binary does not even say that it takes any. Read alone, a
+//! `NAME.hsaco` or `NAME.amdgcn` therefore gives too high an occupancy. `NAME.json` has the missing figures.
+//!
+//! ```
+//! use occupancy::{Device, IOccupancyInfoDataHandler, Kernel, triton};
+//!
+//! // In a real program this comes from `code_object::read`.
+//! let mut kernel = Kernel::new("matmul", Device::find("gfx942")?);
+//! let json = r#"{"name": "matmul", "num_warps": 4, "warp_size": 64, "shared": 32768}"#;
+//! triton::read(json.as_bytes())?.apply(&mut kernel)?;
+//! assert_eq!(kernel.occupancy_percent(), 25.0);
+//! # Ok::<(), occupancy::Error>(())
+//! ```
+
+use std::io::Read;
+
+use encoding_rs_io::DecodeReaderBytes;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Device, Error, IOccupancyInfoDataHandler, Kernel, Result};
+
+/// A real file has about 1,300 bytes.
+const MAX_BYTES: u64 = 1 << 20;
+
+/// How Triton launches one compiled variant.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The kernel's name, which its variants share.
+    pub name: Option<String>,
+    /// The gfx name.
+    pub target: Option<String>,
+    /// The waves of a work-group.
+    pub num_warps: u64,
+    /// Bytes of LDS for each work-group.
+    pub shared: u64,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    name: Option<String>,
+    #[serde(default)]
+    target: Value,
+    num_warps: u64,
+    shared: u64,
+}
+
+/// Whether `head` starts a kernel's JSON, rather than the cache's other JSON files.
+pub fn recognize(head: &[u8]) -> bool {
+    let has = |key: &[u8]| head.windows(key.len()).any(|window| window == key);
+    head.trim_ascii_start().starts_with(b"{") && has(b"\"num_warps\"") && has(b"\"shared\"")
+}
+
+/// Reads a kernel's JSON.
+///
+/// # Errors
+/// If it is damaged, or [`Error::NoKernels`] if it is for another vendor's GPU.
+pub fn read(reader: impl Read) -> Result<Launch> {
+    let mut text = Vec::new();
+    DecodeReaderBytes::new(reader).take(MAX_BYTES + 1).read_to_end(&mut text)?;
+    if text.len() as u64 > MAX_BYTES {
+        return Err(Error::at_offset(
+            MAX_BYTES,
+            format!("the JSON is longer than the limit of {MAX_BYTES} bytes"),
+        ));
+    }
+    let Stored { name, target, num_warps, shared } = serde_json::from_slice(&text).map_err(|error| {
+        let message = error.to_string();
+        let problem = message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem);
+        Error::at_line(error.line() as u64, format!("{problem} at column {}", error.column()))
+    })?;
+    if let Some(backend) = target["backend"].as_str().filter(|&backend| backend != "hip") {
+        return Err(Error::NoKernels {
+            found: format!("it is a Triton kernel for the {backend:.20} backend"),
+            remedy: "only those compiled for AMD GPUs have an occupancy here",
+        });
+    }
+    Ok(Launch { name, target: target["arch"].as_str().map(str::to_owned), num_warps, shared })
+}
+
+impl Launch {
+    /// Gives the kernel from the same folder its work-group size, as a required one, and its dynamic LDS.
+    ///
+    /// # Errors
+    /// [`Error::Mismatch`] if this describes another kernel. The kernel is then left as it was.
+    pub fn apply(&self, kernel: &mut Kernel) -> Result<()> {
+        let mismatch =
+            |what, stated: String, compiled: String| Err(Error::Mismatch { what, stated, compiled });
+        if let Some(name) = self.name.as_ref().filter(|name| **name != *kernel.name) {
+            return mismatch("name", name.clone(), kernel.name.to_string());
+        }
+        let target = self.target.as_ref().and_then(|target| Device::find(target).ok());
+        if let Some(target) = target.filter(|target| !kernel.device.runs(target)) {
+            return mismatch("target", target.target().to_owned(), kernel.target().to_owned());
+        }
+        // Triton compiles for exactly this size, but states it only as a maximum.
+        let size = self.num_warps.saturating_mul(kernel.wave_size);
+        if let Some(sizes) = kernel.compiled_workgroup_sizes.as_ref().filter(|sizes| *sizes.end() != size) {
+            return mismatch("work-group size", size.to_string(), sizes.end().to_string());
+        }
+        // The compiler's figure stays the one for the sizes that it was told of.
+        kernel.compiler_waves_per_simd = IOccupancyInfoDataHandler::compiler_waves_per_simd(kernel);
+        (kernel.workgroup_size, kernel.compiled_workgroup_sizes) = (Some(size), Some(size..=size));
+        (kernel.dynamic_lds_bytes, kernel.takes_dynamic_lds) = (Some(self.shared), self.shared > 0);
+        Ok(())
+    }
+}
