@@ -142,5 +142,9 @@ fn nothing_in(folder: &Path, inputs: usize, passed_over: &[anyhow::Error]) -> St
         |error: &&anyhow::Error| matches!(error.downcast_ref(), Some(Error::OtherTargets { .. }));
     let example = passed_over.iter().find(other_target).or(passed_over.first());
     let example = example.map(|error| format!("; for one, {error:#}")).unwrap_or_default();
-    format!("{}: found no AMD kernels in {}{example}", folder.display(), text::counted(inputs as u64, "file"))
+    format!(
+        "{}: found no AMD kernels in {}{example}",
+        folder.display(),
+        text::counted(inputs as u64, "input")
+    )
 }

@@ -47,7 +47,7 @@ pub fn write(out: &mut dyn Write, kernels: &[&Handler], view: View) -> Result<()
     let ranked = select::worst_first(kernels);
     let listed = &ranked[..ranked.len().min(view.top)];
     if view.details || kernels.len() <= DETAILED {
-        listed.iter().try_for_each(|&kernel| details(out, kernel))?;
+        listed.iter().try_for_each(|&kernel| details(out, kernel, listed))?;
     } else {
         overview(out, &ranked)?;
         table(out, listed)?;
@@ -65,10 +65,25 @@ pub fn write(out: &mut dyn Write, kernels: &[&Handler], view: View) -> Result<()
     table::paragraph(out, "", CAVEAT)
 }
 
-fn details(out: &mut dyn Write, kernel: &Handler) -> Result<()> {
+/// `, from FILE` where only that tells a kernel from another in the list.
+fn origin(summary: &Summary<'_>, listed: &[&Handler]) -> String {
+    let is_namesake = |other: &&Handler| {
+        other.kernel_name() == summary.name
+            && other.target() == summary.target
+            && other.source() != summary.source
+    };
+    let source = summary.source.filter(|_| listed.iter().any(is_namesake));
+    source.map(|source| format!(", from {source}")).unwrap_or_default()
+}
+
+fn details(out: &mut dyn Write, kernel: &Handler, listed: &[&Handler]) -> Result<()> {
     let (summary, now) = (Summary::of(kernel), kernel.occupancy());
     let unit = summary.mode.unit_name();
-    table::paragraph(out, "", &format!("{} on {}", summary.demangled, summary.setting()))?;
+    table::paragraph(
+        out,
+        "",
+        &format!("{} on {}{}", summary.demangled, summary.setting(), origin(&summary, listed)),
+    )?;
     let limit = summary.limited_by().map(|limiters| format!(", limited by {limiters}")).unwrap_or_default();
     if summary.groups == 0 {
         writeln!(out, "  Cannot launch{limit}.")?;
@@ -228,7 +243,11 @@ fn changes(out: &mut dyn Write, kernels: &[&Handler]) -> Result<()> {
     writeln!(out, "What to change (--kernel NAME or --details says more)")?;
     for summary in advised {
         let name = short_name(&summary, usize::from(table::width()).saturating_sub(24).max(20));
-        table::paragraph(out, "  ", &format!("{name} on {}", summary.target_id))?;
+        table::paragraph(
+            out,
+            "  ",
+            &format!("{name} on {}{}", summary.target_id, origin(&summary, kernels)),
+        )?;
         to_act_on(&summary).try_for_each(|advice| table::paragraph(out, "    - ", &advice.message))?;
     }
     writeln!(out)

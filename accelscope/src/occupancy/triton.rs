@@ -38,11 +38,7 @@ impl Entry {
             && Input::open(&json).is_ok_and(|json| triton::recognize(json.text_head())))
             || beside(format!("{GROUP_PREFIX}{name}.json")).exists()
             || beside(format!("{name}.ttir")).exists()
-            || (is_code
-                && path
-                    .parent()
-                    .and_then(Path::file_name)
-                    .is_some_and(|name| is_hash(name.as_encoded_bytes())));
+            || (is_code && folder_hash(path).is_some());
         is_entry.then_some(Self { json })
     }
 
@@ -89,11 +85,11 @@ impl Entry {
     }
 }
 
-/// Whether a folder is named for a SHA-256, in hex or in base 32.
-fn is_hash(name: &[u8]) -> bool {
-    match name.len() {
-        64 => name.iter().all(u8::is_ascii_hexdigit),
-        52 => name.iter().all(|byte| matches!(byte, b'A'..=b'Z' | b'2'..=b'7')),
+/// The name of the folder that `path` is in, if that is a SHA-256 in hex or in base 32.
+fn folder_hash(path: &Path) -> Option<&str> {
+    path.parent()?.file_name()?.to_str().filter(|name| match name.len() {
+        64 => name.bytes().all(|byte| byte.is_ascii_hexdigit()),
+        52 => name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'2'..=b'7')),
         _ => false,
-    }
+    })
 }

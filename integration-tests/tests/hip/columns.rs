@@ -4,7 +4,7 @@
 use std::fs;
 
 use occupancy::rocprofv3::{Agents, Analysis, Report, Shape};
-use occupancy::{Kernel, Resource, code_object};
+use occupancy::{Kernel, code_object};
 
 use crate::written::{NEW, OLD, ROCPD, object, on, rules, shape, trace};
 
@@ -58,7 +58,10 @@ fn the_spelling_tells_whether_dynamic_lds_is_in() {
 fn gfx950_counts_are_doubled_only_on_proof() {
     let with = |other: &str| report("MI350X", ROCPD, &[("k", "0,0,64,0,32", 256), ("other", other, 256)]);
     let (halved, whole, undecided) = (with("0,0,12,0,32"), with("0,0,12,4,32"), with("0,0,16,0,32"));
-    assert_eq!((figures(shape(&halved, "k")), rules(&halved)), ((Some(128), 4.0, false), vec!["vgprs-halved"]));
+    assert_eq!(
+        (figures(shape(&halved, "k")), rules(&halved)),
+        ((Some(128), 4.0, false), vec!["vgprs-halved"])
+    );
     assert_eq!((figures(shape(&whole, "k")), rules(&whole)), ((Some(64), 8.0, false), vec![]));
     assert_eq!(figures(shape(&undecided, "k")), (Some(64), 8.0, true));
     assert_eq!(figures(shape(&undecided, "other")), (Some(16), 8.0, false));
@@ -71,7 +74,9 @@ fn lds_that_was_rounded_twice_gets_its_other_reading() {
     let report = report("gfx950", NEW, &[("k", "32256,0,12,4,32", 256)]);
     let ceiling = &shape(&report, "k").occupancy.as_ref().unwrap().ceiling;
     assert_eq!(ceiling.waves_per_simd, 4.0);
-    assert!(ceiling.advice.iter().any(|advice| advice.message.ends_with("at most 32000 bytes, it has 62.5%.")));
+    assert!(
+        ceiling.advice.iter().any(|advice| advice.message.ends_with("at most 32000 bytes, it has 62.5%."))
+    );
 }
 
 #[test]
@@ -111,7 +116,10 @@ fn each_way_to_number_agents_finds_its_gpu() {
     assert_eq!((&shape(&of("5"), "k").occupancy, rules(&of("5"))), (&None, vec!["target-unknown"]));
 
     let overruled = analysis.clone().target("gfx950".parse().unwrap()).run(text.as_bytes()).unwrap();
-    assert_eq!((overruled.agents[0].target.as_deref(), rules(&overruled)), (Some("gfx942"), vec!["target-ignored"]));
+    assert_eq!(
+        (overruled.agents[0].target.as_deref(), rules(&overruled)),
+        (Some("gfx942"), vec!["target-ignored"])
+    );
 }
 
 fn compiled(name: &str) -> Vec<Kernel> {
@@ -131,17 +139,19 @@ fn a_code_object_supplies_what_the_trace_lacks() {
         assert_eq!(rules(&report).contains(&"binary-ambiguous"), name == "reverse");
         assert!(rules(&report).contains(&"binary-absent"));
     }
-    let text = trace(NEW, &[("reverse", "24064,0,4,4,16", 256)]);
+    // The compiler padded its 4 VGPRs to 176, which the trace alone would blame.
+    let text = trace(NEW, &[("reverse", "24064,0,4,172,112", 256)]);
     let report = on("MI300X").kernels(&kernels).run(text.as_bytes()).unwrap();
     let found = shape(&report, "reverse");
     assert_eq!((found.resources.lds_bytes, found.resources.sgprs), (Some(24000), Some(8)));
-    assert_eq!(found.occupancy.as_ref().unwrap().ceiling.limiters, [Resource::Lds]);
+    assert_eq!(found.occupancy.as_ref().unwrap().ceiling.limited_by.as_deref(), Some("LDS"));
 }
 
 #[test]
 fn dynamic_lds_is_what_the_trace_has_beyond_the_code_objects() {
     let (kernels, name) = (compiled("libhost.so"), "void reverse<float, 256>(float*)");
-    let report = on("gfx942").kernels(&kernels).run(trace(OLD, &[(name, "20000,0", 256)]).as_bytes()).unwrap();
+    let report =
+        on("gfx942").kernels(&kernels).run(trace(OLD, &[(name, "20000,0", 256)]).as_bytes()).unwrap();
     let kernel = &shape(&report, name).occupancy.as_ref().unwrap().ceiling.kernel;
     assert_eq!((kernel.lds_bytes, kernel.dynamic_lds_bytes), (1024, Some(20000 - 1024)));
 }
@@ -150,11 +160,15 @@ fn dynamic_lds_is_what_the_trace_has_beyond_the_code_objects() {
 fn a_code_object_from_another_build_is_not_believed() {
     let kernels = compiled("gfx942-v5.hsaco");
     for (counts, size) in [("0,0,64,0,32", 256), ("512,0,4,4,16", 256), ("0,0,4,4,16", 512)] {
-        let report = Analysis::new().kernels(&kernels).run(trace(NEW, &[("saxpy", counts, size)]).as_bytes()).unwrap();
+        let report =
+            Analysis::new().kernels(&kernels).run(trace(NEW, &[("saxpy", counts, size)]).as_bytes()).unwrap();
         assert_eq!(shape(&report, "saxpy").resources.source, None);
         assert!(rules(&report).contains(&"binary-differs"), "{counts}");
     }
-    let same = Analysis::new().kernels(&kernels).run(trace(NEW, &[("saxpy", "0,0,4,4,16", 256)]).as_bytes()).unwrap();
+    let same = Analysis::new()
+        .kernels(&kernels)
+        .run(trace(NEW, &[("saxpy", "0,0,4,4,16", 256)]).as_bytes())
+        .unwrap();
     assert!(shape(&same, "saxpy").resources.source.is_some());
 }
 
@@ -163,6 +177,7 @@ fn a_code_object_settles_whether_gfx950_was_halved() {
     let mut kernel = Kernel::new("k", "gfx950".parse().unwrap());
     (kernel.vgprs, kernel.allocated_vgprs) = (125, Some(128));
     let kernels = [kernel];
-    let report = on("MI350X").kernels(&kernels).run(trace(ROCPD, &[("k", "0,0,64,0,32", 256)]).as_bytes()).unwrap();
+    let report =
+        on("MI350X").kernels(&kernels).run(trace(ROCPD, &[("k", "0,0,64,0,32", 256)]).as_bytes()).unwrap();
     assert_eq!((figures(shape(&report, "k")), rules(&report)), ((Some(125), 4.0, false), vec![]));
 }

@@ -26,11 +26,15 @@ fn times_equal_the_rows_summed_up() {
     for kernel in kernels(&json) {
         let own = rows.iter().filter(|row| kernel["name"] == row["Kernel_Name"]);
         let stamp = |cell: &String| cell.parse::<u64>().unwrap();
-        let mut times: Vec<u64> = own.map(|row| stamp(&row["End_Timestamp"]) - stamp(&row["Start_Timestamp"])).collect();
+        let mut times: Vec<u64> =
+            own.map(|row| stamp(&row["End_Timestamp"]) - stamp(&row["Start_Timestamp"])).collect();
         times.sort();
         let (n, total) = (times.len(), times.iter().sum());
         let expected = [n as u64, total, times[0], times[n - 1], (times[(n - 1) / 2] + times[n / 2]) / 2];
-        assert_eq!(["calls", "total_ns", "min_ns", "max_ns", "median_ns"].map(|key| &kernel[key]), expected.map(Into::into).each_ref() as [&serde_json::Value; 5]);
+        assert_eq!(
+            ["calls", "total_ns", "min_ns", "max_ns", "median_ns"].map(|key| kernel[key].as_u64().unwrap()),
+            expected
+        );
     }
 }
 
@@ -38,7 +42,10 @@ fn times_equal_the_rows_summed_up() {
 fn tritons_cache_gives_each_variant_its_own_lds() {
     let json = run(&[&"report", &SAMPLE, &"--code-object", &CACHE, &"--format", &"json"]).json();
     let shapes = json["kernels"][0]["shapes"].as_array().unwrap();
-    let found: Vec<_> = shapes.iter().map(|s| (s["lds_bytes"].as_u64().unwrap(), s["occupancy"]["upper_bound"] == true)).collect();
+    let found: Vec<_> = shapes
+        .iter()
+        .map(|s| (s["lds_bytes"].as_u64().unwrap(), s["occupancy"]["upper_bound"] == true))
+        .collect();
     assert_eq!(found, [(32768, false), (8192, false), (24576, false)]);
     assert!(shapes[0]["source"].as_str().unwrap().contains("A2DNTGVM"));
 }
@@ -55,7 +62,9 @@ fn a_missing_agent_file_is_named_and_can_be_made_up_for() {
 
     for (option, value) in [("--target", "MI300X"), ("--agents", SAMPLE_AGENTS)] {
         let mut command = accelscope();
-        command.args(["report", "-", "--format", "json", option, value]).stdin(fs::File::open(&path).unwrap());
+        command
+            .args(["report", "-", "--format", "json", option, value])
+            .stdin(fs::File::open(&path).unwrap());
         let outcome = Outcome::of(&mut command);
         assert_eq!(outcome.json()["kernels"][0]["shapes"][0]["occupancy"]["device_groups"], 2 * 304);
         assert_eq!(outcome.stderr, "");

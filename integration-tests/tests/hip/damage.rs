@@ -64,12 +64,20 @@ fn a_file_saved_again_gives_the_clean_report() {
 
 #[test]
 fn lost_digits_are_never_used_silently() {
-    let shortened = with_numbers(b',', |n| if n.len() > 11 { format!("{}.{}E+15", &n[..1], &n[1..6]) } else { n.into() });
+    let shortened =
+        with_numbers(b',', |n| if n.len() > 11 { format!("{}.{}E+15", &n[..1], &n[1..6]) } else { n.into() });
     let message = refusal(shortened.as_bytes());
-    assert!(message.starts_with("line 2: Start_Timestamp is \"1.84320E+15\", which lost digits"), "{message}");
+    assert!(
+        message.starts_with("line 2: Start_Timestamp is \"1.84320E+15\", which lost digits"),
+        "{message}"
+    );
 
     let zeroed = read(with_numbers(b',', |n| if n.len() > 15 { format!("{}0", &n[..15]) } else { n.into() }));
-    assert!(zeroed.notes[0].is_warning && zeroed.notes[0].message.contains("off by 10 ns"), "{:?}", zeroed.notes);
+    assert!(
+        zeroed.notes[0].is_warning && zeroed.notes[0].message.contains("off by 10 ns"),
+        "{:?}",
+        zeroed.notes
+    );
 }
 
 #[test]
@@ -114,7 +122,9 @@ fn damage_is_refused_with_its_line() {
 
 #[test]
 fn a_stray_quote_is_not_taken_for_a_cut() {
-    let text = trace(OLD, &[("a", "0,0", 64), ("b", "0,0", 64), ("c", "0,0", 64)]).replace('"', "").replace(",a,", ",\"a,");
+    let text = trace(OLD, &[("a", "0,0", 64), ("b", "0,0", 64), ("c", "0,0", 64)])
+        .replace('"', "")
+        .replace(",a,", ",\"a,");
     assert_eq!(refusal(text.as_bytes()), "line 2: a quote is opened and never closed");
 }
 

@@ -20,12 +20,18 @@ fn each_file_with_kernels_is_read_once_and_the_rest_passed_over() {
     fs::copy(object("host-rdc-bitcode.o"), at("unit.o")).unwrap();
     fs::write(at("empty"), "").unwrap();
     fs::write(at("config.json"), "{}").unwrap();
-    for (target, link) in [("libhost.so.1", "lib/libhost.so"), ("..", "lib/loop"), ("nowhere", "lib/dangling")] {
+    for (target, link) in
+        [("libhost.so.1", "lib/libhost.so"), ("..", "lib/loop"), ("nowhere", "lib/dangling")]
+    {
         symlink(target, at(link)).unwrap();
     }
     let outcome = run(&[&"occupancy", &folder.path(), &at("lib"), &"--format", &"json"]);
     assert_eq!((kernels(&outcome.json()).len(), &*outcome.stderr), (9, ""));
-    assert!(kernels(&outcome.json()).iter().all(|kernel| kernel["source"] == at("lib/libhost.so.1").to_str().unwrap()));
+    assert!(
+        kernels(&outcome.json())
+            .iter()
+            .all(|kernel| kernel["source"] == at("lib/libhost.so.1").to_str().unwrap())
+    );
 }
 
 #[test]
@@ -38,7 +44,11 @@ fn a_damaged_file_is_a_warning_that_fails_the_gate() {
     assert!(outcome.stderr.contains("cut.hsaco: at byte"), "{}", outcome.stderr);
     assert_eq!((kernels(&outcome.json()).len(), outcome.json()["complete"].as_bool()), (9, Some(false)));
     assert_eq!(run(&[&"occupancy", &folder.path(), &"--fail-under", &"0"]).status, Some(1));
-    assert!(run(&[&"occupancy", &folder.path(), &"--target", &"gfx90a"]).refusal().contains("there is code for gfx942"));
+    assert!(
+        run(&[&"occupancy", &folder.path(), &"--target", &"gfx90a"])
+            .refusal()
+            .contains("there is code for gfx942")
+    );
 }
 
 #[test]

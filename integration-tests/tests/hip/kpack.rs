@@ -15,13 +15,17 @@ fn bytes(name: &str) -> Vec<u8> {
 
 fn occupancy(path: &Path, options: &[&str], variables: &[(&str, &Path)]) -> Outcome {
     let mut command = accelscope();
-    command.env_remove("ROCM_KPACK_PATH").env_remove("ROCM_KPACK_PATH_PREFIX").envs(variables.iter().copied());
+    command
+        .env_remove("ROCM_KPACK_PATH")
+        .env_remove("ROCM_KPACK_PATH_PREFIX")
+        .envs(variables.iter().copied());
     Outcome::of(command.args(["occupancy", "--format", "json"]).arg(path).args(options))
 }
 
 /// The kernels without where they came from, in a fixed order.
 fn figures(json: &Value, targets: &[&str]) -> Vec<String> {
-    let wanted = kernels(json).iter().filter(|kernel| targets.iter().any(|target| kernel["target"] == *target));
+    let wanted =
+        kernels(json).iter().filter(|kernel| targets.iter().any(|target| kernel["target"] == *target));
     let mut rows: Vec<Value> = wanted.cloned().collect();
     rows.iter_mut().for_each(|row| drop(row["source"].take()));
     let mut rows: Vec<String> = rows.iter().map(Value::to_string).collect();
@@ -38,7 +42,8 @@ fn each_entry_equals_the_code_object_that_was_packed() {
     for archive in ["objects-none.kpack", "objects-zstd.kpack"] {
         let mut expected: Vec<Kernel> = Vec::new();
         for row in table(&fixture("kpack/expected.csv")).iter().filter(|row| row["archive"] == archive) {
-            let mut packed = code_object::read(&fs::read(object(&row["source"])).unwrap(), None).unwrap().kernels;
+            let mut packed =
+                code_object::read(&fs::read(object(&row["source"])).unwrap(), None).unwrap().kernels;
             packed.iter_mut().for_each(|kernel| kernel.source = Some(row["key"].as_str().into()));
             expected.extend(packed);
         }
@@ -120,7 +125,9 @@ fn replaced(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
 #[test]
 fn damage_and_limits_name_their_place() {
     let archive = bytes("objects-zstd.kpack");
-    let sized = |size: u64| replaced(&archive, b"size\xcd\x3f\x38", &[&b"size\xcf"[..], &size.to_be_bytes()].concat());
+    let sized = |size: u64| {
+        replaced(&archive, b"size\xcd\x3f\x38", &[&b"size\xcf"[..], &size.to_be_bytes()].concat())
+    };
     let refused = [
         (replaced(&archive, b"KPAK\x01", b"KPAK\x02"), "version 2, expected 1"),
         (replaced(&archive, b"zstd-per-kernel", b"lzma-per-kernel"), "found compression lzma-per-kernel"),
@@ -132,10 +139,17 @@ fn damage_and_limits_name_their_place() {
         let message = kpack::read(&bytes, None).unwrap_err().to_string();
         assert!(message.starts_with("at byte ") && message.contains(expected), "{message}");
     }
-    for (size, expected) in [(100, "does not expand to the table's 100 bytes"), (2 << 30, "limit of 1073741824")] {
+    for (size, expected) in
+        [(100, "does not expand to the table's 100 bytes"), (2 << 30, "limit of 1073741824")]
+    {
         let contents = kpack::read(&sized(size), None).unwrap();
         let warning = contents.warnings[0].to_string();
-        assert!(contents.kernels.len() == 27 && warning.contains("bin/b#0 for gfx950") && warning.contains(expected), "{warning}");
+        assert!(
+            contents.kernels.len() == 27
+                && warning.contains("bin/b#0 for gfx950")
+                && warning.contains(expected),
+            "{warning}"
+        );
     }
     for end in (0..archive.len()).step_by(61) {
         assert!(kpack::read(&archive[..end], None).unwrap_err().to_string().starts_with("at byte "));

@@ -24,7 +24,10 @@ fn variant<'a>(json: &'a Value, folder: &str) -> &'a Value {
 fn every_variant_gives_its_expected_values_once() {
     let (outcome, rows) = (occupancy(&fixture("triton/cache")), table(&fixture("triton/expected.csv")));
     let json = outcome.json();
-    assert_eq!((kernels(&json).len(), rows.len(), &json["complete"], &*outcome.stderr), (9, 9, &json!(true), ""));
+    assert_eq!(
+        (kernels(&json).len(), rows.len(), &json["complete"], &*outcome.stderr),
+        (9, 9, &json!(true), "")
+    );
     for row in rows {
         let kernel = variant(&json, &row["folder"]);
         let number = |column: &str| row[column].parse::<u64>().unwrap_or(0);
@@ -35,12 +38,15 @@ fn every_variant_gives_its_expected_values_once() {
         assert_eq!(kernel["allocated_vgprs"], number("next_free_vgpr").next_multiple_of(8));
         assert_eq!(kernel["workgroup_size"], number("num_warps") * number("warp_size"));
         assert_eq!(kernel["workgroup_size_assumed"], false);
-        assert!(row["llvm_occupancy"].is_empty() || kernel["compiler_waves_per_simd"] == number("llvm_occupancy"));
+        assert!(
+            row["llvm_occupancy"].is_empty() || kernel["compiler_waves_per_simd"] == number("llvm_occupancy")
+        );
 
         // The slots, VGPR file and granule of a SIMD, and the LDS and its granule of a CU or WGP.
         let [slots, file, granule, lds, block] =
             if row["target"] == "gfx942" { [8, 512, 8, 65536, 512] } else { [16, 1536, 24, 131072, 1024] };
-        let by_waves = 4 * slots.min(file / number("next_free_vgpr").next_multiple_of(granule)) / number("num_warps");
+        let by_waves =
+            4 * slots.min(file / number("next_free_vgpr").next_multiple_of(granule)) / number("num_warps");
         assert_eq!(kernel["groups"], by_waves.min(lds / number("shared").next_multiple_of(block)));
     }
 }
@@ -56,8 +62,13 @@ fn any_file_of_a_variant_stands_for_it() {
     let expected = occupancy(&folder).json();
     assert_eq!((kernels(&expected).len(), &expected["kernels"][0]["limiters"]), (1, &json!(["lds"])));
     let files: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert_eq!(Outcome::of(accelscope().args(["occupancy", "--format", "json"]).args(&files)).json(), expected);
-    for path in [&folder, &folder.join("matmul.hsaco"), &folder.join("matmul.amdgcn"), &folder.join("matmul.json")] {
+    assert_eq!(
+        Outcome::of(accelscope().args(["occupancy", "--format", "json"]).args(&files)).json(),
+        expected
+    );
+    for path in
+        [&folder, &folder.join("matmul.hsaco"), &folder.join("matmul.amdgcn"), &folder.join("matmul.json")]
+    {
         assert_eq!(run(&[&"report", path, &"--format", &"json"]).json(), expected);
     }
     let resized = run(&[&"occupancy", &folder, &"--format", &"json", &"--workgroup-size", &"64"]).json();
@@ -81,7 +92,8 @@ fn what_triton_leaves_lying_about_is_passed_over() {
     fs::copy(entry.join("matmul.hsaco"), entry.join("tmp.pid_7_ab/matmul.hsaco")).unwrap();
     fs::create_dir(&failed).unwrap();
     fs::write(failed.join("broken.ttir"), "module {").unwrap();
-    fs::write(failed.join("matmul.autotune.json"), r#"{"key": [], "configs_timings": [[{"num_warps": 4}]]}"#).unwrap();
+    fs::write(failed.join("matmul.autotune.json"), r#"{"key": [], "configs_timings": [[{"num_warps": 4}]]}"#)
+        .unwrap();
     let outcome = occupancy(cache.path());
     assert_eq!((kernels(&outcome.json()).len(), &*outcome.stderr), (9, ""));
 }
@@ -92,10 +104,15 @@ fn a_missing_file_is_named_and_fails_the_gate() {
     let entry = cache.path().join(LDS_BOUND);
     fs::rename(entry.join("matmul.json"), cache.path().join("lone.json")).unwrap();
     let outcome = occupancy(cache.path());
-    assert!(outcome.stderr.contains("matmul.json is missing") && outcome.stderr.contains("lone.hsaco is missing"));
+    assert!(
+        outcome.stderr.contains("matmul.json is missing") && outcome.stderr.contains("lone.hsaco is missing")
+    );
     let json = outcome.json();
     let kernel = variant(&json, LDS_BOUND);
-    assert_eq!(json!([json["complete"], kernel["dynamic_lds_bytes"], kernel["waves_per_simd"]]), json!([false, null, 5.0]));
+    assert_eq!(
+        json!([json["complete"], kernel["dynamic_lds_bytes"], kernel["waves_per_simd"]]),
+        json!([false, null, 5.0])
+    );
     assert_eq!(run(&[&"occupancy", &entry, &"--fail-under", &"1"]).status, Some(1));
 }
 
@@ -107,14 +124,21 @@ fn a_damaged_or_foreign_json_is_named_and_the_rest_reported() {
     let cases = [
         (text[..100].to_owned(), "line 1: EOF while parsing"),
         (text.replace("32768", "-1"), "expected u64"),
-        (text.replace("\"num_warps\": 4", "\"num_warps\": 2"), "work-group size is 64, but the compiled kernel's is 128"),
+        (
+            text.replace("\"num_warps\": 4", "\"num_warps\": 2"),
+            "work-group size is 64, but the compiled kernel's is 128",
+        ),
         (text.replace("gfx1100", "gfx942"), "its target is gfx942"),
         (text.replace("\"matmul\"", "\"other\""), "its name is other"),
     ];
     for (damaged, message) in cases {
         fs::write(&path, damaged).unwrap();
         let outcome = occupancy(cache.path());
-        assert!(outcome.stderr.contains("matmul.json: ") && outcome.stderr.contains(message), "{}", outcome.stderr);
+        assert!(
+            outcome.stderr.contains("matmul.json: ") && outcome.stderr.contains(message),
+            "{}",
+            outcome.stderr
+        );
         assert_eq!((kernels(&outcome.json()).len(), &outcome.json()["complete"]), (8, &json!(false)));
         assert!(occupancy(&path.with_extension("hsaco")).refusal().contains(message));
     }

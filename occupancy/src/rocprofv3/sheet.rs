@@ -138,6 +138,17 @@ impl<R: Read> Sheet<R> {
         self.header.lines + position.record().max(position.line() - u64::from(!self.lacks_line_end()))
     }
 
+    /// The line of a row that the file ends in. If it has swallowed others, the file was not merely cut.
+    pub fn last_line(&self) -> Result<u64> {
+        match self.row.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64 {
+            0 => Ok(self.line()),
+            swallowed => Err(Error::at_line(
+                self.line().saturating_sub(swallowed),
+                "a quote is opened and never closed",
+            )),
+        }
+    }
+
     pub fn error(&self, problem: impl Into<String>) -> Error {
         Error::at_line(self.line(), problem)
     }

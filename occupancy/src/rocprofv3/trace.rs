@@ -133,7 +133,7 @@ impl<R: Read> Reader<R> {
                     return Ok(Some(Dispatch { name: self.text(self.columns.name), agent, ..numbers }));
                 }
                 Err(_) if self.sheet.is_header() => {}
-                Err(_) if self.sheet.lacks_line_end() => self.cut_at = Some(self.sheet.line()),
+                Err(_) if self.sheet.lacks_line_end() => self.cut_at = Some(self.sheet.last_line()?),
                 Err(error) => return Err(error),
             }
         }
