@@ -180,10 +180,10 @@ impl ElementType {
     pub(crate) fn count_reals(self, bytes: &[u8]) -> Result<usize> {
         if !self.is_real() {
             Err(Error::ElementType { found: self, expected: "f64, f32, f16 or bf16" })
-        } else if !bytes.len().is_multiple_of(self.width()) {
+        } else if bytes.len() & (self.width() - 1) != 0 {
             Err(Error::PartialElement { bytes: bytes.len(), element: self })
         } else {
-            Ok(bytes.len() / self.width())
+            Ok(bytes.len() >> self.width().trailing_zeros())
         }
     }
 

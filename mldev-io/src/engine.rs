@@ -14,8 +14,9 @@ use crate::{Backend, ElementType, Params, TensorParams, packing, scalar, spread}
 pub(crate) const STAGE: usize = 1024;
 /// Groups shorter than this have their parameters spread, and longer ones get a kernel call each.
 const LEAST_RUN: usize = 128;
-/// Stores bypass the caches once input and output together are this many bytes.
-const STREAMING_BYTES: usize = 32 << 20;
+/// Stores bypass the caches once input and output together are this many bytes. From about here
+/// they pay even if the output is read at once, as the benchmark's `streaming` mode shows.
+const STREAMING_BYTES: usize = 16 << 20;
 /// The elements that one thread takes at a time.
 #[cfg(feature = "rayon")]
 const PIECE: usize = 1 << 18;
@@ -35,19 +36,38 @@ pub(crate) struct Job<'a> {
 
 impl Job<'_> {
     pub fn quantize(&self, reals: &[u8], codes: &mut [u8]) {
+        if self.is_one_call(reals, codes) {
+            return kernel::encode(self.code, reals, codes, &self.params.base);
+        }
         self.run(reals, codes, [self.real.bits(), self.code_bits()], Self::quantize_piece);
     }
 
     pub fn dequantize(&self, codes: &[u8], reals: &mut [u8]) {
+        if self.is_one_call(codes, reals) {
+            return kernel::decode(self.code, codes, reals, &self.params.base);
+        }
         self.run(codes, reals, [self.code_bits(), self.real.bits()], Self::dequantize_piece);
     }
 
-    /// Settles the back end, the kind of store and the threads for the whole conversion.
+    /// Whether nothing needs settling or staging. Small conversions would spend most of their time on that.
     #[inline(always)]
+    fn is_one_call(&self, src: &[u8], dst: &[u8]) -> bool {
+        let is_direct =
+            self.real == ElementType::F32 && self.code_bits() >= 8 && self.params.groups.is_none();
+        is_direct && !self.params.base.threads && !self.streams(src, dst)
+    }
+
+    #[inline(always)]
+    fn streams(&self, src: &[u8], dst: &[u8]) -> bool {
+        self.params.base.streaming.unwrap_or(src.len() + dst.len() >= STREAMING_BYTES)
+    }
+
+    /// Settles the back end, the kind of store and the threads for the whole conversion.
+    #[inline(never)]
     fn run(mut self, src: &[u8], dst: &mut [u8], bits: [usize; 2], convert: fn(&Self, &[u8], &mut [u8])) {
+        let stream = self.streams(src, dst);
         let base = &mut self.params.base;
-        base.backend = Some(base.backend());
-        let stream = *base.streaming.get_or_insert(src.len() + dst.len() >= STREAMING_BYTES);
+        (base.backend, base.streaming) = (Some(base.backend()), Some(stream));
         let finish = |job: &Self, src: &[u8], dst: &mut [u8]| {
             convert(job, src, dst);
             if stream {
@@ -148,14 +168,24 @@ impl Job<'_> {
 
     /// The bytes of `reals` as `f32`, in `stage` unless they are that already.
     fn read_reals<'a>(&self, reals: &'a [u8], stage: &'a mut [f32]) -> &'a [u8] {
+        let base = &self.params.base;
         match self.real {
             ElementType::F32 => return reals,
-            ElementType::F64 if self.params.groups.is_none() => {
-                let narrow =
-                    |bytes| scalar::narrow_f64(f64::from_ne_bytes(bytes), self.code, &self.params.base);
-                stage.iter_mut().zip(reals.as_chunks().0).for_each(|(value, &bytes)| *value = narrow(bytes));
+            ElementType::F64
+                if self.params.groups.is_none() && scalar::is_narrowing_cast(self.code, base) =>
+            {
+                let pairs = stage.iter_mut().zip(reals.as_chunks().0);
+                kernel::vectorized(
+                    base.backend(),
+                    #[inline(always)]
+                    move || {
+                        pairs.for_each(|(value, &bytes)| {
+                            *value = scalar::narrow_f64(f64::from_ne_bytes(bytes), true)
+                        });
+                    },
+                );
             }
-            real => widen(real, reals, stage, self.params.base.backend()),
+            real => widen(real, reals, stage, base.backend()),
         }
         kernel::prefetch(reals, reals.len());
         cast_slice(stage)

@@ -7,10 +7,10 @@ use crate::element::Class;
 use crate::engine::{Job, STAGE, Stage, bytes, for_each_stage};
 use crate::kernel::{lanes, vectorized};
 use crate::spread;
-use crate::{ElementType, Params, Result, TensorParams};
+use crate::{ElementType, Params, Result, TensorParams, ValueRange};
 
 /// Sums are kept in this many parts on every back end, so that they vectorize and come out the same.
-const PARTS: usize = 16;
+const PARTS: usize = 8;
 
 /// The error and the clipping that quantizing caused, summed over one or more buffers.
 ///
@@ -50,9 +50,9 @@ impl Loss {
     ) -> Result<()> {
         let job = checked_job(from, src, to, codes, params.into())?;
         let base = job.params.base.with_streaming_stores(false);
-        let (mut restored, mut flags) = (Stage([0.0_f32; STAGE]), Stage([0.0_f32; STAGE]));
+        let mut restored = Stage([0.0_f32; STAGE]);
         for_each_stage(from, src, base.backend(), |stage, values| {
-            let (restored, flags) = (&mut restored.0[..stage.len()], &mut flags.0[..stage.len()]);
+            let restored = &mut restored.0[..stage.len()];
             let mut params = job.params.skip(stage.start);
             params.base = base;
             Job { real: ElementType::F32, params, ..job }
@@ -67,19 +67,7 @@ impl Loss {
                 );
             }
             if !to.is_real() {
-                Limits::of(to, &base).flag(params, values, flags);
-                self.clipped += u64::from(vectorized(
-                    base.backend(),
-                    #[inline(always)]
-                    || {
-                        let elements = flags.iter().zip(values).zip(&*restored);
-                        elements
-                            .map(|((&flag, value), restored)| {
-                                u32::from((flag != 0.0) & value.is_finite() & restored.is_finite())
-                            })
-                            .sum::<u32>()
-                    },
-                ));
+                self.clipped += Limits::of(to, &base).count_clipped(params, values, restored);
             }
         });
         Ok(())
@@ -88,29 +76,22 @@ impl Loss {
     /// Adds everything but the clipping, for at most one stage.
     #[inline(always)]
     fn add_errors<T: Copy>(&mut self, originals: &[T], read: impl Fn(T) -> f64, restored: &[f32]) {
-        let (mut errors, mut signals) = (Stage([0.0; STAGE]), Stage([0.0; STAGE]));
-        let (mut finite, mut counted, mut flushed, mut max_error) = (0_u32, 0_u32, 0_u32, 0);
-        for ((&original, &restored), (error, signal)) in
-            originals.iter().zip(restored).zip(errors.0.iter_mut().zip(&mut signals.0))
-        {
-            let original = read(original);
-            let counts = original.is_finite() & restored.is_finite();
-            (*error, *signal) = if counts { (original - f64::from(restored), original) } else { (0.0, 0.0) };
-            finite += u32::from(original.is_finite());
-            counted += u32::from(counts);
-            flushed += u32::from((*signal != 0.0) & (restored == 0.0));
-            max_error = (*error as f32).abs().to_bits().max(max_error);
+        let mut parts = Parts::default();
+        let ((lines, rest), (restored_lines, restored_rest)) =
+            (originals.as_chunks::<PARTS>(), restored.as_chunks::<PARTS>());
+        for (originals, restored) in lines.iter().zip(restored_lines) {
+            for part in 0..PARTS {
+                parts.add(part, read(originals[part]), restored[part]);
+            }
         }
-        self.merge(&Self {
-            elements: originals.len() as u64,
-            non_finite: originals.len() as u64 - u64::from(finite),
-            clipped: 0,
-            overflowed: u64::from(finite - counted),
-            flushed: flushed.into(),
-            max_error: f32::from_bits(max_error),
-            error_energy: sum_of_squares(&errors.0),
-            signal_energy: sum_of_squares(&signals.0),
-        });
+        let mut last = Parts::default();
+        for (part, (&original, &restored)) in rest.iter().zip(restored_rest).enumerate() {
+            last.add(part, read(original), restored);
+        }
+        self.merge(&parts.total(lines.len() * PARTS));
+        if !rest.is_empty() {
+            self.merge(&last.total(rest.len()));
+        }
     }
 
     /// Adds the loss of other buffers.
@@ -168,13 +149,44 @@ impl Loss {
     }
 }
 
-#[inline(always)]
-fn sum_of_squares(values: &[f64; STAGE]) -> f64 {
-    let mut parts = [0.0; PARTS];
-    for chunk in values.as_chunks::<PARTS>().0 {
-        parts.iter_mut().zip(chunk).for_each(|(part, value)| *part += value * value);
+#[derive(Default)]
+struct Parts {
+    finite: [u64; PARTS],
+    counted: [u64; PARTS],
+    flushed: [u64; PARTS],
+    max_error: [f64; PARTS],
+    error_energy: [f64; PARTS],
+    signal_energy: [f64; PARTS],
+}
+
+impl Parts {
+    #[inline(always)]
+    fn add(&mut self, part: usize, original: f64, restored: f32) {
+        let error = (original - f64::from(restored)).abs();
+        let counts = error < f64::INFINITY;
+        let (error, signal) = if counts { (error, original) } else { (0.0, 0.0) };
+        self.finite[part] += u64::from(original.abs() < f64::INFINITY);
+        self.counted[part] += u64::from(counts);
+        self.flushed[part] += u64::from((signal != 0.0) & (f64::from(restored) == 0.0));
+        self.max_error[part] = if error > self.max_error[part] { error } else { self.max_error[part] };
+        self.error_energy[part] += error * error;
+        self.signal_energy[part] += signal * signal;
     }
-    parts.iter().sum()
+
+    #[inline(never)]
+    fn total(self, elements: usize) -> Loss {
+        let (elements, finite) = (elements as u64, self.finite.iter().sum::<u64>());
+        Loss {
+            elements,
+            non_finite: elements - finite,
+            clipped: 0,
+            overflowed: finite - self.counted.iter().sum::<u64>(),
+            flushed: self.flushed.iter().sum(),
+            max_error: self.max_error.into_iter().fold(0.0, f64::max) as f32,
+            error_energy: self.error_energy.iter().sum(),
+            signal_energy: self.signal_energy.iter().sum(),
+        }
+    }
 }
 
 /// The steps, counted from code 0, that a type holds without clipping.
@@ -199,37 +211,57 @@ impl Limits {
     }
 
     #[inline(always)]
-    fn exceeded(self, steps: f32, zero_point: f32) -> f32 {
+    fn are_exceeded(self, steps: f32, zero_point: f32) -> bool {
         let rounded = lanes::round(steps, self.rounding == Some(true));
         let steps = if self.rounding.is_some() { rounded } else { steps };
-        if (steps < self.min - zero_point) | (steps >= self.past_max - zero_point) { 1.0 } else { 0.0 }
+        (steps < self.min - zero_point) | (steps >= self.past_max - zero_point)
     }
 
-    /// Sets the flag of each value that lies outside the limits.
-    fn flag(self, params: TensorParams<'_>, values: &[f32], flags: &mut [f32]) {
+    /// Counts the values of one stage that lie outside the limits, and are finite before and after.
+    fn count_clipped(self, params: TensorParams<'_>, values: &[f32], restored: &[f32]) -> u64 {
         let base = params.base;
+        if params.groups.is_none() {
+            // Usually the extremes settle it.
+            let range = ValueRange::of(values);
+            let is_outside = |value| self.are_exceeded(base.to_steps(value), base.zero_point as f32);
+            if !range.min().is_some_and(is_outside) && !range.max().is_some_and(is_outside) {
+                return 0;
+            }
+        }
+        let mut flags = Stage([0.0; STAGE]);
+        let flags = &mut flags.0[..values.len()];
+        let flag = move |steps, zero_point| if self.are_exceeded(steps, zero_point) { 1.0 } else { 0.0 };
         if params.groups.is_some() {
             spread::apply(
                 &params,
                 cast_slice(values),
                 flags,
                 #[inline(always)]
-                move |value, scale, zero_point| {
-                    self.exceeded(spread::steps_of(value, scale, base.divide), zero_point)
-                },
+                move |value, scale, zero_point| flag(spread::steps_of(value, scale, base.divide), zero_point),
             );
         } else {
-            let zero_point = base.zero_point as f32;
+            let (pairs, zero_point) = (flags.iter_mut().zip(values), base.zero_point as f32);
             vectorized(
                 base.backend(),
                 #[inline(always)]
-                move || {
-                    flags
-                        .iter_mut()
-                        .zip(values)
-                        .for_each(|(flag, &value)| *flag = self.exceeded(base.to_steps(value), zero_point));
-                },
+                move || pairs.for_each(|(to, &value)| *to = flag(base.to_steps(value), zero_point)),
             );
         }
+        vectorized(
+            base.backend(),
+            #[inline(always)]
+            || {
+                let counts = |((&flag, value), restored): ((&f32, &f32), &f32)| {
+                    (flag != 0.0) & value.is_finite() & restored.is_finite()
+                };
+                flags
+                    .iter()
+                    .zip(values)
+                    .zip(restored)
+                    .map(|element| u32::from(counts(element)))
+                    .sum::<u32>()
+                    .into()
+            },
+        )
     }
 }

@@ -16,17 +16,15 @@ pub(crate) fn is_usable(scale: f32) -> bool {
     scale.is_finite() & (scale != 0.0)
 }
 
-/// `1 / value`, kept finite: zero times infinity is a NaN whose sign depends on the CPU.
-#[inline]
-pub(crate) fn reciprocal(value: f32) -> f32 {
-    (1.0 / value).clamp(f32::MIN, f32::MAX)
+/// For reciprocals: zero times infinity would be a NaN whose sign depends on the CPU.
+#[inline(always)]
+pub(crate) fn keep_finite(value: f32) -> f32 {
+    value.clamp(f32::MIN, f32::MAX)
 }
 
-/// A factor of 1 is not applied, so that a plain cast keeps the bits of a signalling NaN.
-#[inline(always)]
-pub(crate) fn to_steps(value: f32, factor: f32, divide: bool) -> f32 {
-    let scaled = if divide { value / factor } else { value * factor };
-    if factor == 1.0 { value } else { scaled }
+#[inline]
+fn reciprocal(value: f32) -> f32 {
+    keep_finite(1.0 / value)
 }
 
 /// An MX scale can be NaN, and which of two NaNs a product gives is up to the compiler.
@@ -34,6 +32,13 @@ pub(crate) fn to_steps(value: f32, factor: f32, divide: bool) -> f32 {
 pub(crate) fn steps_to_real(steps: f32, scale: f32) -> f32 {
     let scaled = if scale.is_nan() { scale } else { steps * scale };
     if scale == 1.0 { steps } else { scaled }
+}
+
+/// Out of line, because it is a slow library call where 64 bits take one instruction.
+#[cold]
+#[inline(never)]
+fn wide_to_float(steps: i128) -> f32 {
+    steps as f32
 }
 
 /// The real value of one step of the codes. Quantizing **divides** by it.
@@ -210,7 +215,9 @@ impl Params {
     /// `value` in steps, not yet rounded. A float type of your own narrows this.
     #[inline]
     pub fn to_steps(&self, value: f32) -> f32 {
-        to_steps(value, self.factor, self.divide)
+        let steps = if self.divide { value / self.factor } else { value * self.factor };
+        // A factor of 1 is not applied, so that a plain cast keeps the bits of a signalling NaN.
+        if self.factor == 1.0 { value } else { steps }
     }
 
     /// The real value of a number of steps.
@@ -224,7 +231,12 @@ impl Params {
     #[inline]
     pub fn to_integer<T: PrimInt + Into<i128>>(&self, value: f32, codes: RangeInclusive<T>) -> T {
         let (min, max) = codes.into_inner();
-        let code = round_to_integer(self.to_steps(value), self.ties_away).saturating_add(self.zero_point);
+        let steps = round_to_integer(self.to_steps(value), self.ties_away);
+        let code = match (i32::try_from(steps), i32::try_from(self.zero_point)) {
+            // The usual case, in one register.
+            (Ok(steps), Ok(zero_point)) => i128::from(i64::from(steps) + i64::from(zero_point)),
+            _ => steps.saturating_add(self.zero_point),
+        };
         T::from(code.max(min.into())).map_or(max, |code| code.min(max))
     }
 
@@ -232,8 +244,7 @@ impl Params {
     #[inline]
     pub fn integer_to_real(&self, code: impl Into<i128>) -> f32 {
         let steps = code.into().saturating_sub(self.zero_point);
-        // CPUs convert 64-bit integers in one instruction, and wider ones in a library call.
-        i64::try_from(steps).map_or_else(|_| steps as f32, |steps| steps as f32) * self.scale
+        i64::try_from(steps).map_or_else(|_| wide_to_float(steps), |steps| steps as f32) * self.scale
     }
 
     /// The same rule with another scale.

@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::engine::Job;
-use crate::scalar::{Code, narrow_f64};
+use crate::scalar::{Code, is_narrowing_cast, narrow_f64};
 use crate::{
     E2m1, E2m3, E3m2, E4m3fn, E4m3fnuz, E5m2, E5m2fnuz, E8m0, Element, ElementType, Error, I2, I4, Params,
     Result, TensorParams, U2, U4, bf16, f16,
@@ -101,6 +101,7 @@ fn map_runs<S, D>(
     result
 }
 
+#[inline]
 fn checked_job(
     real: ElementType,
     code: ElementType,
@@ -126,7 +127,7 @@ impl Real for bf16 {}
 impl Real for f64 {
     #[inline]
     fn working_value(self, target: ElementType, params: &Params) -> f32 {
-        narrow_f64(self, target, params)
+        narrow_f64(self, is_narrowing_cast(target, params))
     }
 }
 

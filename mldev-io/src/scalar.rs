@@ -15,28 +15,41 @@ pub trait Code: bytemuck::Pod {
 #[inline]
 pub(crate) fn round_to_integer(value: f32, ties_away: bool) -> i128 {
     // From 2^23 on, every `f32` is an integer.
-    if value.abs() >= 8_388_608.0 {
-        return value as i128;
+    const WHOLE: f32 = 8_388_608.0;
+    let magnitude = value.abs();
+    if magnitude.is_nan() || magnitude >= WHOLE {
+        return whole_to_integer(value);
     }
-    let whole = value as i32;
-    let rest = (value - whole as f32).abs();
-    let outward = (rest > 0.5) | ((rest == 0.5) & (ties_away | (whole & 1 == 1)));
-    i128::from(whole + i32::from(outward) * if value < 0.0 { -1 } else { 1 })
+    // So this addition rounds, ties to even, and its result counts up from 2^23 in its low bits.
+    let sum = magnitude + WHOLE;
+    let tie_went_down = magnitude - (sum - WHOLE) == 0.5;
+    let rounded = (sum.to_bits() - WHOLE.to_bits()) as i32 + i32::from(ties_away & tie_went_down);
+    i128::from(if value < 0.0 { -rounded } else { rounded })
 }
 
-/// Narrows an `f64` on its way to `target`.
+/// Out of line, or the compiler makes this slow library call for every value, just in case.
+#[cold]
+#[inline(never)]
+fn whole_to_integer(value: f32) -> i128 {
+    value as i128
+}
+
+/// Narrows an `f64` to `f32`.
 ///
 /// A plain cast to a narrower float must round once. Rounding to the odd neighbour here keeps the
 /// fact that bits were lost, so the next rounding goes the way that a single one would.
-#[inline]
-pub(crate) fn narrow_f64(value: f64, target: ElementType, params: &Params) -> f32 {
+#[inline(always)]
+pub(crate) fn narrow_f64(value: f64, rounds_once: bool) -> f32 {
     let nearest = value as f32;
-    let is_cast = params.factor == 1.0 && !target.is_integer() && target.bits() < 32;
-    if !is_cast || !nearest.is_finite() || f64::from(nearest) == value {
-        return nearest;
-    }
-    let toward_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
-    f32::from_bits(toward_zero | 1)
+    let toward_zero = nearest.to_bits().wrapping_sub(u32::from(f64::from(nearest).abs() > value.abs()));
+    let is_inexact = nearest.is_finite() & (f64::from(nearest) != value);
+    if rounds_once & is_inexact { f32::from_bits(toward_zero | 1) } else { nearest }
+}
+
+/// Whether a conversion is a plain cast to a float narrower than `f32`.
+#[inline]
+pub(crate) fn is_narrowing_cast(target: ElementType, params: &Params) -> bool {
+    params.factor == 1.0 && !target.is_integer() && target.bits() < 32
 }
 
 macro_rules! integers {

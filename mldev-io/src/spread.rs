@@ -6,7 +6,7 @@ use bytemuck::cast_slice;
 
 use crate::TensorParams;
 use crate::kernel::{self, lanes, vectorized};
-use crate::params::{reciprocal, steps_to_real, to_steps};
+use crate::params::{keep_finite, steps_to_real};
 use crate::tensor_params::Scales;
 
 /// The elements of one cache line. Usual block sizes are multiples of it.
@@ -16,26 +16,18 @@ const LEAD: usize = 4096;
 
 /// Scales the bytes of `f32` values, so that a plain cast of `steps` gives their codes.
 pub(crate) fn to_codes(params: &TensorParams<'_>, values: &[u8], steps: &mut [f32]) {
-    let (divide, ties_away) = (params.base.divide, params.base.ties_away);
-    if params.has_zero_points() {
-        apply(
-            params,
-            values,
-            steps,
-            #[inline(always)]
-            move |value, scale, zero_point| {
-                lanes::round_narrow(steps_of(value, scale, divide), ties_away) + zero_point
-            },
-        );
-    } else {
-        apply(
-            params,
-            values,
-            steps,
-            #[inline(always)]
-            move |value, scale, _| steps_of(value, scale, divide),
-        );
-    }
+    let (divide, ties_away, shifts) = (params.base.divide, params.base.ties_away, params.has_zero_points());
+    apply(
+        params,
+        values,
+        steps,
+        #[inline(always)]
+        move |value, scale, zero_point| {
+            let steps = steps_of(value, scale, divide);
+            let shifted = lanes::round_narrow(steps, ties_away) + zero_point;
+            if shifts { shifted } else { steps }
+        },
+    );
 }
 
 /// Turns plainly cast `codes` into real values.
@@ -54,7 +46,10 @@ pub(crate) fn to_reals(params: &TensorParams<'_>, codes: &[f32], values: &mut [f
 /// `value` in steps of `scale`, by division or by the reciprocal.
 #[inline(always)]
 pub(crate) fn steps_of(value: f32, scale: f32, divide: bool) -> f32 {
-    to_steps(value, if divide { scale } else { reciprocal(scale) }, divide)
+    // One division serves both, since the compiler would compute two and choose.
+    let quotient = if divide { value } else { 1.0 } / scale;
+    let steps = if divide { quotient } else { value * keep_finite(quotient) };
+    if scale == 1.0 { value } else { steps }
 }
 
 /// Fills `dst` with `convert(value, scale, zero_point)` of each `f32` in `src`, the window of a

@@ -127,6 +127,7 @@ impl<'a> TensorParams<'a> {
         self.starting_at(self.start().saturating_add(skipped))
     }
 
+    #[inline]
     pub(crate) fn check_len(&self, len: usize) -> Result<()> {
         match (self.groups, self.start) {
             (None, _) => Ok(()),
@@ -136,12 +137,16 @@ impl<'a> TensorParams<'a> {
     }
 
     /// Checks that these parameters suit `len` codes of type `element`.
+    #[inline]
     pub(crate) fn check(&self, element: ElementType, len: usize) -> Result<()> {
         self.check_len(len)?;
-        let [min, max] = self.zero_point_ends.map(i128::from);
-        [self.base.zero_point, min, max]
-            .into_iter()
-            .try_for_each(|zero_point| element.check_zero_point(zero_point))
+        if self.zero_point_ends != [0; 2] {
+            self.zero_point_ends.into_iter().try_for_each(|end| element.check_zero_point(end.into()))
+        } else if self.base.zero_point != 0 {
+            element.check_zero_point(self.base.zero_point)
+        } else {
+            Ok(())
+        }
     }
 
     /// Visits each stretch of the window's `len` elements that has one scale.

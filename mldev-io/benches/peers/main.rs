@@ -14,7 +14,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use cases::{Case, Grouping, Peer, SCALE, ZERO_POINT};
 use half::slice::HalfFloatSliceExt;
 use memmap2::MmapMut;
-use mldev_io::ElementType::F32;
+use mldev_io::ElementType::{F32, U8};
 use mldev_io::{Backend, Groups, TensorParams, bf16, dequantize_bytes, quantize_bytes};
 use python::Python;
 
@@ -61,7 +61,7 @@ fn seconds(work: impl FnOnce()) -> f64 {
 fn best_of(len: usize, mut round: impl FnMut(usize) -> [f64; 2]) -> [f64; 2] {
     let calls = ((1 << 20) / len).max(1);
     let (started, mut best, mut rounds) = (Instant::now(), [f64::INFINITY; 2], 0);
-    while rounds < 4 || started.elapsed().as_secs_f64() < 0.8 {
+    while rounds < 4 || started.elapsed().as_secs_f64() < 1.0 {
         let times = round(calls);
         best = [best[0].min(times[0]), best[1].min(times[1])];
         rounds += 1;
@@ -177,7 +177,9 @@ impl Bench {
             "speed with streaming stores over speed without, alone and with the output read afterwards\n"
         );
         println!("{:<32} {:>10} {:>7} {:>7}", "conversion", "MiB in+out", "alone", "read");
-        for case in cases::all().iter().filter(|case| case.peer == Peer::Xnnpack && case.same_rule) {
+        for case in
+            cases::all().iter().filter(|case| case.peer == Peer::Xnnpack && case.same_rule && case.to != U8)
+        {
             for len in (18..=24).map(|power| 1 << power) {
                 let [read, written] = self.prepare(case, len);
                 let [alone, with_read] = [false, true].map(|read_output| {

@@ -1,13 +1,12 @@
 //! The AVX2 back end, with F16C and FMA.
 
 use core::arch::x86_64::*;
-use core::hint::black_box;
 
 use bytemuck::{Pod, cast, cast_ref};
 
 use super::Values;
 use super::blocks::{BLOCK, Blocks, Line};
-use super::lanes::Integer;
+use super::lanes::{self, Integer};
 use super::portable::{self, to_steps};
 use super::x86::{self, GREATEST_SAFE, LEAST_SAFE, Scaling};
 use crate::{ElementType, Params};
@@ -20,12 +19,13 @@ pub(super) fn run<R>(work: impl FnOnce() -> R) -> R {
 #[target_feature(enable = "avx2,f16c,fma")]
 pub(super) fn encode(element: ElementType, blocks: Blocks<'_>, params: &Params) {
     match element {
-        ElementType::I8 if x86::is_plain(params) => encode_8::<true, true>(blocks, params),
-        ElementType::U8 if x86::is_plain(params) => encode_8::<false, true>(blocks, params),
-        ElementType::I8 => encode_8::<true, false>(blocks, params),
-        ElementType::U8 => encode_8::<false, false>(blocks, params),
+        ElementType::I8 if x86::is_plain(params) => encode_8_plain::<true>(blocks, params),
+        ElementType::U8 if x86::is_plain(params) => encode_8_plain::<false>(blocks, params),
+        ElementType::I8 => encode_8::<true>(blocks, params),
+        ElementType::U8 => encode_8::<false>(blocks, params),
         ElementType::I16 | ElementType::U16 => encode_16(element, blocks, params),
         ElementType::F16 => encode_f16(blocks, *params),
+        ElementType::Bf16 => encode_bf16(blocks, *params),
         _ => portable::encode(element, blocks, params, |to, line| stream(to, line)),
     }
 }
@@ -69,7 +69,6 @@ fn round(values: &Values, factor: f32, scaling: Scaling, ties_away: bool) -> [__
     portable::map(&steps, |steps| _mm256_cvtps_epi32(steps))
 }
 
-/// Callers pass the result through `black_box`, or the usual path's result would go through memory too.
 #[cold]
 #[inline(never)]
 #[target_feature(enable = "avx2,f16c,fma")]
@@ -91,32 +90,66 @@ fn pairwise<const N: usize, const HALF: usize>(
     portable::map(&cast::<_, [[__m256i; 2]; HALF]>(vectors), |[a, b]| join(a, b))
 }
 
+/// Saturates a rounded block to 16 bits, and gives the least of each lane as well.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn pack_16(rounded: [__m256i; 8]) -> ([__m256i; 4], __m256i) {
+    let halves @ [a, b, c, d] = pairwise(rounded, |a, b| _mm256_packs_epi32(a, b));
+    (halves, _mm256_min_epi16(_mm256_min_epi16(a, b), _mm256_min_epi16(c, d)))
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn is_marked(least: __m256i) -> bool {
+    _mm256_movemask_epi8(_mm256_cmpeq_epi16(least, _mm256_set1_epi16(i16::MIN))) != 0
+}
+
+/// Adds the zero point to the result of [`pack_16`], and saturates to 8 bits.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn pack_8<const SIGNED: bool>(halves: [__m256i; 4], zero_point: i16) -> [__m256i; 2] {
+    let shifted = portable::map(&halves, |steps| _mm256_adds_epi16(steps, _mm256_set1_epi16(zero_point)));
+    pairwise(shifted, |low, high| {
+        let codes = if SIGNED { _mm256_packs_epi16(low, high) } else { _mm256_packus_epi16(low, high) };
+        // Packing works within each 128 bits, and so has interleaved the four inputs.
+        _mm256_permutevar8x32_epi32(codes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))
+    })
+}
+
+#[inline(never)]
 #[target_feature(enable = "avx2,f16c,fma")]
-fn encode_8<const SIGNED: bool, const PLAIN: bool>(blocks: Blocks<'_>, params: &Params) {
+fn encode_8<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
     let integer = Integer::new(if SIGNED { ElementType::I8 } else { ElementType::U8 }, params);
-    let factor = params.factor;
-    let (scaling, ties_away) =
-        if PLAIN { (Scaling::Multiply, false) } else { (Scaling::of(params), params.ties_away) };
-    let zero_point = _mm256_set1_epi16(integer.zero_point as i16);
-    // Packing works within each 128 bits, and so interleaves the four inputs.
-    let order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    let (factor, scaling, ties_away) = (params.factor, Scaling::of(params), params.ties_away);
+    let zero_point = integer.zero_point as i16;
     blocks.map(
         |to, line| stream(to, line),
-        |values: &Values| -> [__m256i; 2] {
-            let halves @ [a, b, c, d] =
-                pairwise(round(values, factor, scaling, ties_away), |a, b| _mm256_packs_epi32(a, b));
-            let least = _mm256_min_epi16(_mm256_min_epi16(a, b), _mm256_min_epi16(c, d));
-            if _mm256_movemask_epi8(_mm256_cmpeq_epi16(least, _mm256_set1_epi16(i16::MIN))) != 0 {
-                return black_box(guarded(values, &integer, params, |code| code as u8));
+        |values: &Values| match pack_16(round(values, factor, scaling, ties_away)) {
+            (_, least) if is_marked(least) => {
+                x86::reload(guarded(values, &integer, params, |code| code as u8))
             }
-            pairwise(halves, |low, high| {
-                let (low, high) = (_mm256_adds_epi16(low, zero_point), _mm256_adds_epi16(high, zero_point));
-                let codes =
-                    if SIGNED { _mm256_packs_epi16(low, high) } else { _mm256_packus_epi16(low, high) };
-                _mm256_permutevar8x32_epi32(codes, order)
-            })
+            (halves, _) => pack_8::<SIGNED>(halves, zero_point),
         },
     );
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx2,f16c,fma")]
+fn encode_8_plain<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
+    let (factor, zero_point) = (params.factor, params.zero_point as i16);
+    let attempt = |blocks: Blocks<'_>| {
+        let mut least_of_all = _mm256_set1_epi16(0);
+        blocks.map(
+            |to, line| stream(to, line),
+            |values: &Values| {
+                let (halves, least) = pack_16(round(values, factor, Scaling::Multiply, false));
+                least_of_all = _mm256_min_epi16(least_of_all, least);
+                pack_8::<SIGNED>(halves, zero_point)
+            },
+        );
+        !is_marked(least_of_all)
+    };
+    blocks.attempt(attempt, |blocks| encode_8::<SIGNED>(blocks, params));
 }
 
 #[target_feature(enable = "avx2,f16c,fma")]
@@ -131,7 +164,7 @@ fn encode_16(element: ElementType, blocks: Blocks<'_>, params: &Params) {
             let [a, b, c, d] = pairwise(rounded, |a, b| _mm256_min_epi32(a, b));
             let least = _mm256_min_epi32(_mm256_min_epi32(a, b), _mm256_min_epi32(c, d));
             if _mm256_movemask_epi8(_mm256_cmpgt_epi32(_mm256_set1_epi32(LEAST_SAFE), least)) != 0 {
-                return black_box(guarded(values, &integer, params, |code| code as u16));
+                return x86::reload(guarded(values, &integer, params, |code| code as u16));
             }
             let codes = portable::map(&rounded, |steps| {
                 _mm256_add_epi32(_mm256_min_epi32(steps, greatest), zero_point)
@@ -172,4 +205,38 @@ fn decode_f16(blocks: Blocks<'_>, scale: f32) {
             }
         },
     );
+}
+
+/// Rounds 16 values at once, with their upper and lower halves in separate vectors.
+#[target_feature(enable = "avx2,f16c,fma")]
+fn encode_bf16(blocks: Blocks<'_>, params: Params) {
+    let split =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+    blocks.map(
+        |to, line| stream(to, line),
+        |values: &Values| -> [__m256i; 4] {
+            let steps = to_steps(values, &params);
+            let [a, b, c, d] =
+                portable::map(&cast(steps), |[a, b]: [__m256; 2]| _mm256_cmp_ps::<_CMP_UNORD_Q>(a, b));
+            if _mm256_movemask_ps(_mm256_or_ps(_mm256_or_ps(a, b), _mm256_or_ps(c, d))) != 0 {
+                return x86::reload(bf16_with_nans(values, &params));
+            }
+            pairwise::<8, 4>(cast(steps), |a, b| {
+                let (a, b) = (_mm256_shuffle_epi8(a, split), _mm256_shuffle_epi8(b, split));
+                let (lower, upper) = (_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b));
+                // Rounding goes up when the lower half's excess over a tie is above 0, or above -1 for an odd upper half.
+                let excess = _mm256_xor_si256(lower, _mm256_set1_epi16(i16::MIN));
+                let minus_one =
+                    _mm256_cmpgt_epi16(excess, _mm256_srai_epi16::<15>(_mm256_slli_epi16::<15>(upper)));
+                _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_sub_epi16(upper, minus_one))
+            })
+        },
+    );
+}
+
+#[cold]
+#[inline(never)]
+#[target_feature(enable = "avx2,f16c,fma")]
+fn bf16_with_nans(values: &Values, params: &Params) -> [__m256i; 4] {
+    cast(portable::map(&to_steps(values, params), lanes::encode_bf16))
 }

@@ -1,7 +1,6 @@
 //! The AVX-512 back end: F, BW, DQ and VL, which every such CPU since Skylake has.
 
 use core::arch::x86_64::*;
-use core::hint::black_box;
 
 use bytemuck::{Pod, cast, cast_ref};
 
@@ -20,10 +19,10 @@ pub(super) fn run<R>(work: impl FnOnce() -> R) -> R {
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
 pub(super) fn encode(element: ElementType, blocks: Blocks<'_>, params: &Params) {
     match element {
-        ElementType::I8 if x86::is_plain(params) => encode_8::<true, true>(blocks, params),
-        ElementType::U8 if x86::is_plain(params) => encode_8::<false, true>(blocks, params),
-        ElementType::I8 => encode_8::<true, false>(blocks, params),
-        ElementType::U8 => encode_8::<false, false>(blocks, params),
+        ElementType::I8 if x86::is_plain(params) => encode_8_plain::<true>(blocks, params),
+        ElementType::U8 if x86::is_plain(params) => encode_8_plain::<false>(blocks, params),
+        ElementType::I8 => encode_8::<true>(blocks, params),
+        ElementType::U8 => encode_8::<false>(blocks, params),
         ElementType::I16 | ElementType::U16 => encode_16(element, blocks, params),
         ElementType::F16 => encode_f16(blocks, *params),
         _ => portable::encode(element, blocks, params, |to, line| stream(to, line)),
@@ -65,7 +64,6 @@ fn round(values: &Values, factor: f32, scaling: Scaling, ties_away: bool) -> [__
     portable::map(&steps, |steps| _mm512_cvtps_epi32(steps))
 }
 
-/// Callers pass the result through `black_box`, or the usual path's result would go through memory too.
 #[cold]
 #[inline(never)]
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
@@ -78,28 +76,64 @@ fn guarded<Code: Pod, Out: Pod>(
     x86::guarded(values, integer, params, narrow)
 }
 
+/// Saturates a rounded block to 16 bits, and gives the least of each lane as well.
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw")]
+fn pack_16([a, b, c, d]: [__m512i; 4]) -> ([__m512i; 2], __m512i) {
+    let (low, high) = (_mm512_packs_epi32(a, b), _mm512_packs_epi32(c, d));
+    ([low, high], _mm512_min_epi16(low, high))
+}
+
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw")]
+fn is_marked(least: __m512i) -> bool {
+    _mm512_cmpeq_epi16_mask(least, _mm512_set1_epi16(i16::MIN)) != 0
+}
+
+/// Adds the zero point to the result of [`pack_16`], and saturates to 8 bits.
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw")]
+fn pack_8<const SIGNED: bool>(halves: [__m512i; 2], zero_point: i16) -> [__m512i; 1] {
+    let [low, high] = portable::map(&halves, |steps| _mm512_adds_epi16(steps, _mm512_set1_epi16(zero_point)));
+    let codes = if SIGNED { _mm512_packs_epi16(low, high) } else { _mm512_packus_epi16(low, high) };
+    // Packing works within each 128 bits, and so has interleaved the four inputs.
+    [_mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), codes)]
+}
+
+#[inline(never)]
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
-fn encode_8<const SIGNED: bool, const PLAIN: bool>(blocks: Blocks<'_>, params: &Params) {
+fn encode_8<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
     let integer = Integer::new(if SIGNED { ElementType::I8 } else { ElementType::U8 }, params);
-    let factor = params.factor;
-    let (scaling, ties_away) =
-        if PLAIN { (Scaling::Multiply, false) } else { (Scaling::of(params), params.ties_away) };
-    let zero_point = _mm512_set1_epi16(integer.zero_point as i16);
-    // Packing works within each 128 bits, and so interleaves the four inputs.
-    let order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    let (factor, scaling, ties_away) = (params.factor, Scaling::of(params), params.ties_away);
+    let zero_point = integer.zero_point as i16;
     blocks.map(
         |to, line| stream(to, line),
-        |values: &Values| -> __m512i {
-            let [a, b, c, d] = round(values, factor, scaling, ties_away);
-            let (low, high) = (_mm512_packs_epi32(a, b), _mm512_packs_epi32(c, d));
-            if _mm512_cmpeq_epi16_mask(_mm512_min_epi16(low, high), _mm512_set1_epi16(i16::MIN)) != 0 {
-                return black_box(guarded(values, &integer, params, |code| code as u8));
+        |values: &Values| match pack_16(round(values, factor, scaling, ties_away)) {
+            (_, least) if is_marked(least) => {
+                x86::reload(guarded(values, &integer, params, |code| code as u8))
             }
-            let (low, high) = (_mm512_adds_epi16(low, zero_point), _mm512_adds_epi16(high, zero_point));
-            let codes = if SIGNED { _mm512_packs_epi16(low, high) } else { _mm512_packus_epi16(low, high) };
-            _mm512_permutexvar_epi32(order, codes)
+            (halves, _) => pack_8::<SIGNED>(halves, zero_point),
         },
     );
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn encode_8_plain<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
+    let (factor, zero_point) = (params.factor, params.zero_point as i16);
+    let attempt = |blocks: Blocks<'_>| {
+        let mut least_of_all = _mm512_set1_epi16(0);
+        blocks.map(
+            |to, line| stream(to, line),
+            |values: &Values| {
+                let (halves, least) = pack_16(round(values, factor, Scaling::Multiply, false));
+                least_of_all = _mm512_min_epi16(least_of_all, least);
+                pack_8::<SIGNED>(halves, zero_point)
+            },
+        );
+        !is_marked(least_of_all)
+    };
+    blocks.attempt(attempt, |blocks| encode_8::<SIGNED>(blocks, params));
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
@@ -114,7 +148,7 @@ fn encode_16(element: ElementType, blocks: Blocks<'_>, params: &Params) {
             let rounded @ [a, b, c, d] = round(values, factor, scaling, ties_away);
             let least = _mm512_min_epi32(_mm512_min_epi32(a, b), _mm512_min_epi32(c, d));
             if _mm512_cmplt_epi32_mask(least, _mm512_set1_epi32(LEAST_SAFE)) != 0 {
-                return black_box(guarded(values, &integer, params, |code| code as u16));
+                return x86::reload(guarded(values, &integer, params, |code| code as u16));
             }
             let [a, b, c, d] = portable::map(&rounded, |steps| {
                 _mm512_add_epi32(_mm512_min_epi32(steps, greatest), zero_point)

@@ -14,11 +14,13 @@ pub(crate) const LINE: usize = 64;
 const STREAMS: usize = 8;
 /// Streams shorter than this many blocks end before the hardware has learnt them.
 const LEAST_STREAM: usize = 256;
-/// How far ahead, in bytes, the input is prefetched while streaming, and the output otherwise.
+/// How far ahead, in bytes, the input is prefetched while streaming, and at most the output otherwise.
 const INPUT_LEAD: usize = 2048;
 const OUTPUT_LEAD: usize = 512;
 /// From this many elements on, an extra block at the start costs less than split cache lines do.
 const WORTH_ALIGNING: usize = 16 * BLOCK;
+/// The blocks that are converted before one check: enough to hide it, and few enough to redo from the cache.
+const STRETCH: usize = 256;
 
 /// A cache line, at its natural alignment.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -38,11 +40,29 @@ pub(super) struct Blocks<'a> {
 }
 
 impl Blocks<'_> {
+    /// Runs `attempt` on each stretch of `f32` to one-byte blocks, and then `redo` if that returned false.
+    /// Streamed bytes must not be written twice, so they go to `redo` alone.
+    #[inline(always)]
+    pub fn attempt(self, attempt: impl Fn(Blocks<'_>) -> bool, redo: impl Fn(Blocks<'_>)) {
+        if self.stream {
+            return redo(self);
+        }
+        for (src, dst) in self.src.chunks(STRETCH * BLOCK * 4).zip(self.dst.chunks_mut(STRETCH * BLOCK)) {
+            if !attempt(Blocks { src, dst, stream: false }) {
+                redo(Blocks { src, dst, stream: false });
+            }
+        }
+    }
+
     /// Stores `step` of each block, through `stream_line` when streaming. `In` has alignment 1.
     ///
     /// `step` is called at one place only, so that it is inlined however large it is.
     #[inline(always)]
-    pub fn map<In: Pod, Out: Pod>(self, stream_line: impl Fn(&mut Line, Line), step: impl Fn(&In) -> Out) {
+    pub fn map<In: Pod, Out: Pod>(
+        self,
+        stream_line: impl Fn(&mut Line, Line),
+        mut step: impl FnMut(&In) -> Out,
+    ) {
         let src: &[In] = bytemuck::cast_slice(self.src);
         let dst: &mut [Unaligned<Out>] = &mut bytemuck::cast_slice_mut(self.dst)[..src.len()];
         let is_long = self.stream && src.len() >= STREAMS * LEAST_STREAM;
@@ -60,7 +80,7 @@ impl Blocks<'_> {
                         stream_line(&mut lines[line], Line(results[line]));
                     }
                 } else {
-                    prefetch(bytes_of(out), OUTPUT_LEAD);
+                    prefetch(bytes_of(out), OUTPUT_LEAD.min(4 * size_of::<Out>()));
                     *out = Unaligned(result);
                 }
                 at += stride;

@@ -37,8 +37,8 @@ impl Scaling {
     }
 }
 
-/// Whether the rule only multiplies and rounds to even. That is so little work that even a
-/// well-predicted branch shows, so it gets kernels of its own.
+/// Whether the rule only multiplies and rounds to even. For 8-bit codes that is so little work that a
+/// branch in each block shows, so those kernels check a whole stretch of blocks at once.
 #[inline(always)]
 pub(super) fn is_plain(params: &Params) -> bool {
     !params.ties_away && Scaling::of(params) == Scaling::Multiply
@@ -61,4 +61,11 @@ pub(super) fn guarded<Code: Pod, Out: Pod>(
     bytemuck::cast(portable::map(&portable::to_steps(values, params), |steps| {
         narrow(integer.encode_narrow(steps))
     }))
+}
+
+/// Loads the result of a call afresh. Without this the call would write straight into the block's
+/// result, which would then live in memory on the usual path too.
+#[inline(always)]
+pub(super) fn reload<Vector: Pod, const N: usize>(vectors: [Vector; N]) -> [Vector; N] {
+    portable::map(core::hint::black_box(&vectors), |vector| vector)
 }

@@ -138,6 +138,20 @@ fn long_streams() {
     }
 }
 
+/// The plainest rule is checked a stretch of blocks at a time, so one wild value must be enough.
+#[test]
+fn one_wild_value_in_a_long_buffer() {
+    for (at, wild) in [(0, f32::NAN), (16_383, 1e10), (16_384, f32::INFINITY), (39_999, f32::NAN)] {
+        let mut values = vec![1.0; 40_000];
+        values[at] = wild;
+        for code in [I8, U8] {
+            let [quantize, _] =
+                Conversion::both_ways(F32, code, params(Rule::Reciprocal, 0.1).with_zero_point(5));
+            quantize.assert_agreement(bytemuck::cast_slice(&values), values.len(), [[0, 0]]);
+        }
+    }
+}
+
 #[test]
 fn every_code_of_up_to_16_bits() {
     for &code in ElementType::ALL.iter().filter(|code| code.bits() <= 16) {
