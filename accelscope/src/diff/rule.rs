@@ -19,10 +19,10 @@ const CALL_FLOOR_NS: u64 = 1_000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Typical {
-    /// The fastest, for a device or a CI machine that is shared with other work
-    Min,
-    /// The middle one, which a few stalls do not move
+    /// The fastest, which other work on the machine disturbs least
     #[default]
+    Min,
+    /// The middle one, for a quiet device and kernels whose time depends on their data
     Median,
     /// The mean, to count rare slow calls too
     Mean,
@@ -35,30 +35,42 @@ pub struct Cost {
     pub total_ns: u64,
     /// What the total would be if every call took the typical time.
     pub steady_ns: u64,
+    /// Likewise with the median time, to stand in for a total that noise has swollen.
+    #[serde(skip)]
+    middling_ns: u64,
     pub bytes: Option<u64>,
+}
+
+/// What the total would be if every call took the typical time.
+fn steady(timed: &Timed, typical: Typical) -> u64 {
+    let sum = |of: &dyn Fn(&Timed) -> u64| timed.shapes.iter().map(of).fold(0, u64::saturating_add);
+    // Shapes differ in size, so each has its own typical call, as long as they account for the whole.
+    if Some(sum(&|shape| shape.total_ns.unwrap_or(0))) == timed.total_ns {
+        return sum(&|shape| steady(shape, typical));
+    }
+    let call_ns = match typical {
+        Typical::Min => timed.min_ns,
+        Typical::Median => timed.median_ns,
+        Typical::Mean => None,
+    };
+    call_ns.map_or(timed.total_ns.unwrap_or(0), |call_ns| call_ns.saturating_mul(timed.calls))
 }
 
 impl Cost {
     /// `None` if it has no times.
     pub fn of(timed: &Timed, typical: Typical) -> Option<Self> {
-        let steady = |timed: &Timed| {
-            let call_ns = match typical {
-                Typical::Min => timed.min_ns,
-                // A median below the minimum is no median.
-                Typical::Median => timed.median_ns.max(timed.min_ns),
-                Typical::Mean => None,
-            };
-            call_ns.map_or(timed.total_ns.unwrap_or(0), |call_ns| call_ns.saturating_mul(timed.calls))
-        };
-        let sum = |of: &dyn Fn(&Timed) -> u64| timed.shapes.iter().map(of).fold(0, u64::saturating_add);
-        // Shapes differ in size, so each has its own typical call, as long as they account for the whole.
-        let by_shape = Some(sum(&|shape| shape.total_ns.unwrap_or(0))) == timed.total_ns;
-        let steady_ns = if by_shape { sum(&steady) } else { steady(timed) };
-        Some(Self { calls: timed.calls, total_ns: timed.total_ns?, steady_ns, bytes: timed.bytes })
+        let (steady_ns, middling_ns) = (steady(timed, typical), steady(timed, Typical::Median));
+        Some(Self {
+            calls: timed.calls,
+            total_ns: timed.total_ns?,
+            steady_ns,
+            middling_ns,
+            bytes: timed.bytes,
+        })
     }
 
     pub fn once(ns: u64) -> Self {
-        Self { calls: 1, total_ns: ns, steady_ns: ns, bytes: None }
+        Self { calls: 1, total_ns: ns, steady_ns: ns, middling_ns: ns, bytes: None }
     }
 
     pub fn plus(self, other: Self) -> Self {
@@ -66,6 +78,7 @@ impl Cost {
             calls: self.calls.saturating_add(other.calls),
             total_ns: self.total_ns.saturating_add(other.total_ns),
             steady_ns: self.steady_ns.saturating_add(other.steady_ns),
+            middling_ns: self.middling_ns.saturating_add(other.middling_ns),
             bytes: self.bytes.into_iter().chain(other.bytes).reduce(u64::saturating_add),
         }
     }
@@ -130,20 +143,23 @@ impl Rule {
     }
 
     pub fn judge(self, old: Cost, new: Cost) -> (Change, Option<Cause>) {
-        let (low, high, change) =
-            if new.total_ns >= old.total_ns { (old, new, Change::Worse) } else { (new, old, Change::Better) };
-        if !self.grew(low.total_ns, high.total_ns) || high.total_ns - low.total_ns <= self.floor_ns {
-            return (Change::Unchanged, None);
+        let moved = self.rose(old.total_ns, new.total_ns) || self.rose(new.total_ns, old.total_ns);
+        match (self.cause(old, new), self.cause(new, old)) {
+            (Some(cause), _) => (Change::Worse, Some(cause)),
+            (_, Some(cause)) => (Change::Better, Some(cause)),
+            _ => (if moved { Change::Noise } else { Change::Unchanged }, None),
         }
-        self.cause(low, high).map_or((Change::Noise, None), |cause| (change, Some(cause)))
     }
 
     /// For a sum of unlike things, whose count of calls and bytes says nothing about its time.
     pub fn judge_sum(self, old: Cost, new: Cost) -> Change {
         let calls = old.calls.min(new.calls);
-        self.judge(Cost { calls, bytes: None, ..old }, Cost { calls, bytes: None, ..new }).0
+        let [old, new] =
+            [old, new].map(|cost| Cost { calls, bytes: None, middling_ns: cost.total_ns, ..cost });
+        self.judge(old, new).0
     }
 
+    /// Why `high` costs more than `low`, if it does beyond noise.
     fn cause(self, low: Cost, high: Cost) -> Option<Cause> {
         let floor_ns = if high.calls < FEW_CALLS { self.few_calls_floor_ns } else { self.floor_ns };
         let call_grew = high.typical_ns() > low.typical_ns().saturating_add(self.call_floor_ns);
@@ -151,6 +167,10 @@ impl Rule {
             && high.steady_ns - low.steady_ns > floor_ns
             && call_grew;
         let slower = steady_grew && self.grew(low.typical_ns(), high.typical_ns());
+        if !self.rose(low.total_ns, high.total_ns) {
+            let hidden = slower && low.calls == high.calls && self.rose(low.middling_ns, high.middling_ns);
+            return hidden.then_some(Cause::Speed);
+        }
         let more_bytes = low.bytes.zip(high.bytes).is_some_and(|(low, high)| self.grew(low, high));
         // Counts have no noise, so a rise in them needs no bearing out.
         match (self.grew(low.calls, high.calls), slower) {
@@ -161,6 +181,10 @@ impl Rule {
             (false, false) if high.calls > low.calls => steady_grew.then_some(Cause::CallsAndSpeed),
             (false, false) => steady_grew.then_some(Cause::Speed),
         }
+    }
+
+    fn rose(self, from_ns: u64, to_ns: u64) -> bool {
+        self.grew(from_ns, to_ns) && to_ns - from_ns > self.floor_ns
     }
 
     fn grew(self, from: u64, to: u64) -> bool {

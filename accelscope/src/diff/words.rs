@@ -48,6 +48,12 @@ impl<'a> Account<'a> {
             (None, count) => format!("{} over {percent}%.", text::counted(count as u64, "regression")),
         };
         let warnings = outcome.warnings.iter().map(|warning| format!("Warning: {warning}."));
+        let typical = match outcome.typical {
+            Typical::Min => "Fastest call",
+            Typical::Median => "Median call",
+            Typical::Mean => "Mean call",
+        };
+        let time_section = |title, what, rows, gated| time_section(title, [what, typical], rows, gated);
         let sections = [
             time_section("Kernels", "Kernel", &comparison.kernels, true),
             time_section("Transfers", "Command", &comparison.transfers, true),
@@ -56,16 +62,11 @@ impl<'a> Account<'a> {
             time_section("Host calls (not gated)", "Function", &comparison.api, false),
             findings_section(&comparison.findings),
         ];
-        let typical = match outcome.typical {
-            Typical::Min => "fastest",
-            Typical::Median => "median",
-            Typical::Mean => "mean",
-        };
         let method = comparison.floor_ns.map(|floor_ns| {
             let over =
                 format!("A change counts if it is over {percent}% and over {}", text::duration(floor_ns));
             if comparison.layers.is_empty() {
-                format!("{over}, and the {typical} call or the count of calls bears it out.")
+                format!("{over}, and the {} or the count of calls bears it out.", typical.to_lowercase())
             } else {
                 format!("{over}.")
             }
@@ -164,7 +165,7 @@ impl Section {
 
 fn time_section(
     title: &'static str,
-    what: &'static str,
+    [what, typical]: [&'static str; 2],
     rows: &[times::Row],
     gated: bool,
 ) -> Option<Section> {
@@ -173,7 +174,7 @@ fn time_section(
     let mut columns = vec![Text(what)];
     columns.extend(several_devices.then_some(Text("Device")));
     columns.extend([Text("Change"), Number("Total"), Number("By")]);
-    columns.extend([Number("Calls"), Number("Typical call")].into_iter().filter(|_| repeated));
+    columns.extend([Number("Calls"), Number(typical)].into_iter().filter(|_| repeated));
     // Host times are noisy and not gated, so what is only noise there is not worth a row.
     let least = if gated { Change::Noise } else { Change::Vanished };
     let changed = rows.iter().filter(|row| row.change <= least).map(|row| {

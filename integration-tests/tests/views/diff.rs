@@ -78,8 +78,17 @@ fn the_typical_call_must_bear_a_total_out() {
     assert!(!judged(old.clone(), stalled.clone(), &["--typical", "mean"]).0);
 
     let crowded = with(stalled, json!({"median_ns": 2 * MS}));
-    assert!(!judged(old.clone(), crowded.clone(), &[]).0);
-    assert_eq!(judged(old, crowded, &["--typical", "min"]), (true, "noise".into()));
+    assert_eq!(judged(old.clone(), crowded.clone(), &[]), (true, "noise".into()));
+    assert!(!judged(old, crowded, &["--typical", "median"]).0);
+}
+
+#[test]
+fn a_stall_in_the_baseline_hides_no_regression_and_a_lucky_call_makes_none() {
+    let calls = |min_ns, median_ns| {
+        with(kernel("k", 100, 2 * MS), json!({"min_ns": min_ns, "median_ns": median_ns, "max_ns": 50 * MS}))
+    };
+    assert_eq!(judged(calls(MS, MS), calls(1500 * US, 1500 * US), &[]), (false, "worse speed".into()));
+    assert_eq!(judged(calls(MS, 1500 * US), calls(1500 * US, 1500 * US), &[]), (true, "unchanged".into()));
 }
 
 #[test]
