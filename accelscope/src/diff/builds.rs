@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::rule::Change;
-use super::summary::Compiled;
+use super::summary::{Compiled, Resources};
 
 #[derive(Debug, Serialize)]
 pub struct Row {
@@ -31,22 +31,8 @@ pub struct ResourceChange {
     pub new: u64,
 }
 
-/// Each resource's key in JSON and its name for people, in the order of [`resources`].
-const RESOURCES: [(&str, &str); 7] = [
-    ("workgroup_size", "work-group"),
-    ("dynamic_lds_bytes", "dynamic LDS"),
-    ("lds_bytes", "LDS"),
-    ("vgprs", "VGPRs"),
-    ("agprs", "AGPRs"),
-    ("sgprs", "SGPRs"),
-    ("scratch_bytes", "scratch"),
-];
-
-/// What tells variants of one name apart comes first, since they are paired in this order.
 fn resources(kernel: &Compiled) -> [Option<u64>; 7] {
-    let Compiled { workgroup_size, dynamic_lds_bytes, lds_bytes, vgprs, agprs, sgprs, scratch_bytes, .. } =
-        *kernel;
-    [workgroup_size, dynamic_lds_bytes, lds_bytes, vgprs, agprs, sgprs, scratch_bytes]
+    kernel.resources.amounts()
 }
 
 fn target(kernel: &Compiled) -> &str {
@@ -54,7 +40,7 @@ fn target(kernel: &Compiled) -> &str {
 }
 
 /// The worst first.
-pub fn compare<'a>(sides: [Vec<&'a Compiled>; 2], percent: f64) -> Vec<Row> {
+pub fn compare<'a>(sides: [&'a [Compiled]; 2], percent: f64) -> Vec<Row> {
     let mut by_name = BTreeMap::<(&str, &str), [Vec<&'a Compiled>; 2]>::new();
     for (side, kernels) in sides.into_iter().enumerate() {
         for kernel in kernels {
@@ -72,7 +58,7 @@ pub fn compare<'a>(sides: [Vec<&'a Compiled>; 2], percent: f64) -> Vec<Row> {
 fn pair_variants(mut sides: [Vec<&Compiled>; 2]) -> Vec<[Option<&Compiled>; 2]> {
     sides.iter_mut().for_each(|side| side.sort_by_key(|kernel| resources(kernel)));
     let mut pairs = Vec::new();
-    for agreeing in (0..=RESOURCES.len()).rev() {
+    for agreeing in (0..=Resources::NAMES.len()).rev() {
         let [mut old, mut new] = sides.each_mut().map(|side| std::mem::take(side).into_iter().peekable());
         while let (Some(a), Some(b)) = (old.peek(), new.peek()) {
             match resources(a)[..agreeing].cmp(&resources(b)[..agreeing]) {
@@ -107,7 +93,7 @@ impl Row {
         };
         let [before, after] = [old, new].map(|kernel| kernel.map(resources).unwrap_or_default());
         let changes =
-            RESOURCES.into_iter().zip(before).zip(after).filter_map(|(((key, label), old), new)| {
+            Resources::NAMES.into_iter().zip(before).zip(after).filter_map(|(((key, label), old), new)| {
                 old.zip(new).filter(|(old, new)| old != new).map(|(old, new)| ResourceChange {
                     key,
                     label,
@@ -126,6 +112,10 @@ impl Row {
             limiters: kernel.limiters.clone(),
             resources: changes.collect(),
         })
+    }
+
+    pub fn is_matched(&self) -> bool {
+        self.old_percent.is_some() && self.new_percent.is_some()
     }
 
     /// How far the figure moved, as a part of the old one.

@@ -161,9 +161,8 @@ fn compare(old: &Side, new: &Side, settings: &Settings) -> Result<Comparison> {
         (Summary::Run(a), Summary::Run(b)) if old.kind == new.kind => Ok(times::runs(a, b, settings)),
         (Summary::Dla(a), Summary::Dla(b)) => Ok(times::profiles(a, b, settings)),
         (Summary::Build(a), Summary::Build(b)) => {
-            let occupancy =
-                builds::compare([a, b].map(|build| build.kernels.iter().collect()), settings.percent);
-            let matched = occupancy.iter().any(|row| row.old_percent.is_some() && row.new_percent.is_some());
+            let occupancy = builds::compare([&a.kernels, &b.kernels], settings.percent);
+            let matched = occupancy.iter().any(|row| row.is_matched());
             let obstacle =
                 (!matched).then(|| "the two builds have no kernel and target in common".to_owned());
             Ok(Comparison { occupancy, obstacles: obstacle.into_iter().collect(), ..Comparison::default() })

@@ -1,5 +1,6 @@
 //! One side of a comparison. A live input is reported as JSON first, so it takes the same path as a saved report.
 
+use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 
@@ -9,6 +10,7 @@ use serde::Deserialize;
 
 use crate::input::Input;
 use crate::kind::Kind;
+use crate::occupancy::Join;
 use crate::{output, text};
 
 /// The largest saved report.
@@ -52,6 +54,7 @@ pub struct Run {
 pub struct Timed {
     #[serde(alias = "command", default)]
     pub name: String,
+    pub demangled: Option<String>,
     pub device: Option<String>,
     pub calls: u64,
     pub total_ns: Option<u64>,
@@ -60,6 +63,10 @@ pub struct Timed {
     pub bytes: Option<u64>,
     #[serde(default)]
     pub shapes: Vec<Timed>,
+    pub occupancy: Option<Compiled>,
+    /// A kernel trace states a shape's resources beside its occupancy, and an OpenCL run within it.
+    #[serde(flatten)]
+    pub resources: Resources,
 }
 
 #[derive(Debug, Deserialize)]
@@ -85,23 +92,70 @@ pub struct Build {
     pub kernels: Vec<Compiled>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Compiled {
+    #[serde(default)]
     pub name: String,
     pub demangled: Option<String>,
     pub target: String,
     /// The target with its features, as in `gfx90a:xnack-`.
     pub target_id: Option<String>,
     pub occupancy_percent: f64,
-    pub workgroup_size: Option<u64>,
-    pub vgprs: Option<u64>,
-    pub agprs: Option<u64>,
-    pub sgprs: Option<u64>,
-    pub lds_bytes: Option<u64>,
-    pub dynamic_lds_bytes: Option<u64>,
-    pub scratch_bytes: Option<u64>,
     #[serde(default)]
     pub limiters: Vec<String>,
+    #[serde(flatten)]
+    pub resources: Resources,
+}
+
+/// What tells variants of one name apart comes first, since they are paired in this order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub struct Resources {
+    workgroup_size: Option<u64>,
+    dynamic_lds_bytes: Option<u64>,
+    lds_bytes: Option<u64>,
+    vgprs: Option<u64>,
+    agprs: Option<u64>,
+    sgprs: Option<u64>,
+    scratch_bytes: Option<u64>,
+}
+
+impl Resources {
+    /// Each one's key in JSON and its name for people, in the order of [`Self::amounts`].
+    pub const NAMES: [(&str, &str); 7] = [
+        ("workgroup_size", "work-group"),
+        ("dynamic_lds_bytes", "dynamic LDS"),
+        ("lds_bytes", "LDS"),
+        ("vgprs", "VGPRs"),
+        ("agprs", "AGPRs"),
+        ("sgprs", "SGPRs"),
+        ("scratch_bytes", "scratch"),
+    ];
+
+    pub fn amounts(self) -> [Option<u64>; 7] {
+        let Self { workgroup_size, dynamic_lds_bytes, lds_bytes, vgprs, agprs, sgprs, scratch_bytes } = self;
+        [workgroup_size, dynamic_lds_bytes, lds_bytes, vgprs, agprs, sgprs, scratch_bytes]
+    }
+}
+
+impl Run {
+    /// Each distinct way in which a kernel of known occupancy was launched.
+    pub fn launches(&self) -> Vec<Compiled> {
+        let mut seen = HashSet::new();
+        let shapes =
+            self.kernels.iter().flat_map(|kernel| kernel.shapes.iter().map(move |shape| (kernel, shape)));
+        let launches = shapes.filter_map(|(kernel, shape)| {
+            let found = shape.occupancy.as_ref()?;
+            let resources =
+                if found.resources == Resources::default() { shape.resources } else { found.resources };
+            seen.insert((&kernel.name, &found.target, resources.amounts())).then(|| Compiled {
+                name: kernel.name.clone(),
+                demangled: kernel.demangled.clone(),
+                resources,
+                ..found.clone()
+            })
+        });
+        launches.collect()
+    }
 }
 
 impl Side {
@@ -157,7 +211,7 @@ fn live(input: &Input) -> Result<Vec<u8>> {
     match Kind::of(input)? {
         Kind::OpenCl => {
             let report = crate::opencl::analyze(&mut crate::opencl::open(input)?, &Default::default())?;
-            output::json(&mut json, "opencl", &report)?;
+            Join::of(input, &report, &Default::default())?.write_json(&mut json, &report)?;
         }
         Kind::Occupancy => {
             let kernels = crate::occupancy::load(input)?;
@@ -167,7 +221,13 @@ fn live(input: &Input) -> Result<Vec<u8>> {
             let profile = crate::dla::load(input, &Default::default())?;
             crate::dla::rows::json(&mut json, &profile, &profile.summary(), None)?;
         }
-        kind => bail!("cannot compare {}", kind.describe()),
+        Kind::Hip => {
+            output::json(
+                &mut json,
+                "hip",
+                crate::hip::load(input, &Default::default(), &Default::default())?,
+            )?;
+        }
     }
     Ok(json)
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::rule::{Cause, Change, Cost, Rule};
 use super::summary::{Dla, Run, Timed};
-use super::{Comparison, Settings};
+use super::{Comparison, Settings, builds};
 
 #[derive(Debug, Serialize)]
 pub struct Row {
@@ -106,6 +106,10 @@ pub fn runs(old: &Run, new: &Run, settings: &Settings) -> Comparison {
     let rule = Rule::new(settings.percent, settings.floor_ns, device_time[0].total_ns);
     let host_rule = Rule::new(settings.percent, settings.floor_ns, api.sum(0).total_ns);
 
+    // The kernels' own rows tell what appeared or vanished.
+    let mut occupancy = builds::compare([&old.launches(), &new.launches()], settings.percent);
+    occupancy.retain(builds::Row::is_matched);
+
     let [old_devices, new_devices] = [0, 1].map(|side| kernels.devices(side));
     let obstacle = if let Some(side) = device_time.iter().position(|cost| cost.calls == 0) {
         Some(format!("the {} run has no device times", ["old", "new"][side]))
@@ -123,6 +127,7 @@ pub fn runs(old: &Run, new: &Run, settings: &Settings) -> Comparison {
         kernels: kernels.rows(rule),
         transfers: transfers.rows(rule),
         api: api.rows(host_rule),
+        occupancy,
         findings: findings(old, new),
         ..Comparison::default()
     }

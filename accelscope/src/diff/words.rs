@@ -112,7 +112,10 @@ fn arrow(sides: [Option<String>; 2]) -> String {
 
 fn relative(row: &times::Row) -> String {
     let old_ns = row.old.filter(|_| row.new.is_some()).map(|old| old.total_ns).filter(|&ns| ns > 0);
-    text::or_unknown(old_ns.map(|ns| format!("{:+.1}%", 100.0 * row.change_ns as f64 / ns as f64)))
+    text::or_unknown(old_ns.map(|ns| match row.change_ns as f64 / ns as f64 {
+        rise if rise >= 9.0 => format!("×{}", text::count((rise + 1.0).round() as u64)),
+        rise => format!("{:+.1}%", 100.0 * rise),
+    }))
 }
 
 fn time_change(row: &times::Row) -> &'static str {
@@ -133,6 +136,9 @@ fn time_change(row: &times::Row) -> &'static str {
 }
 
 fn name(text: &str) -> Cell {
+    if text.len() > MAX_NAME_CHARS && text.contains("::") {
+        return Cell::Name(crate::hip::words::short_name(text, MAX_NAME_CHARS));
+    }
     Cell::Name(text::shorten(text, MAX_NAME_CHARS).into_owned())
 }
 

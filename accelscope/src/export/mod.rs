@@ -1,6 +1,7 @@
 //! The `export` verb: every record of an input, streamed into another tool's format.
 
 mod calls;
+mod dispatches;
 mod perfetto;
 mod protos;
 
@@ -60,7 +61,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         }
         (Kind::OpenCl, _) => opencl(&input, args)?,
         (Kind::Dla, _) => dla(&input, args)?,
-        _ => bail!("cannot export {}", kind.describe()),
+        (Kind::Hip, _) => hip(&input, args)?,
     };
     if !complete {
         output::warn(format_args!("{} is incomplete, and so is its export", input.name()));
@@ -84,6 +85,22 @@ fn opencl(input: &Input, args: &Args) -> Result<bool> {
         let info = info.with_context(|| format!("exporting {}", input.name()))?;
         info.warnings.iter().for_each(|warning| output::warn(format_args!("{}: {warning}", input.name())));
         complete = info.complete;
+        Ok(())
+    })?;
+    Ok(complete)
+}
+
+fn hip(input: &Input, args: &Args) -> Result<bool> {
+    let trace = crate::hip::bytes(input)?;
+    let mut complete = true;
+    output::write(Some(&args.output), |out| {
+        let exported = if args.to == Target::Perfetto {
+            let grouping = args.group_by.unwrap_or_default();
+            timeline::hip::feed(trace, &Default::default(), grouping, &mut perfetto::Writer::new(out)?)
+        } else {
+            dispatches::write(trace, out)
+        };
+        complete = exported.with_context(|| format!("exporting {}", input.name()))?;
         Ok(())
     })?;
     Ok(complete)

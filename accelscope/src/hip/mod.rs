@@ -7,9 +7,8 @@ pub mod words;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-#[allow(unused_imports)]
 pub use self::open::{Options, bytes, load, recognize, trace_in};
 use crate::input::Input;
 use crate::output::{self, Format};
@@ -21,7 +20,7 @@ pub fn report(input: &Input, args: &report::Args) -> Result<ExitCode> {
         Format::Table => Ok(terminal::write(out, input.name(), &report, args.opencl.all)?),
         Format::Json => output::json(out, "hip", &report),
         Format::Csv => rows::csv(out, &report),
-        Format::Html => bail!("there is no page for a kernel trace"),
+        Format::Html => crate::html::hip::write(out, input, &report),
     })?;
     Ok(ExitCode::SUCCESS)
 }

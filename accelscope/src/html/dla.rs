@@ -7,9 +7,9 @@ use anyhow::Result;
 use dla_etbl::{IDlaLayerDataHandler, Layer, Profile, Summary};
 
 use super::table::{Cell, Table};
-use super::{Figure, Finding, MAX_PLACES, Page, sentence, title};
+use super::{Figure, Finding, MAX_PLACES, Page, ended, sentence, title};
 use crate::table::Column::{Number, Text};
-use crate::text::{self, counted, duration, percent};
+use crate::text::{counted, duration, percent};
 use crate::timeline::{self, Grouping};
 
 pub fn write(out: &mut dyn Write, file: &str, profile: &Profile, summary: &Summary) -> Result<()> {
@@ -18,11 +18,8 @@ pub fn write(out: &mut dyn Write, file: &str, profile: &Profile, summary: &Summa
     let page = Page {
         title: title(file),
         subtitle: profile.source.to_string(),
-        verdict: crate::dla::verdict(profile, summary)
-            .iter()
-            .map(|words| text::terminal(words).into_owned())
-            .collect(),
-        caveats: notes.chain(end_to_end).map(sentence).collect(),
+        verdict: crate::dla::verdict(profile, summary).iter().map(|words| ended(words)).collect(),
+        caveats: notes.map(ended).chain(end_to_end.map(sentence)).collect(),
         figures: figures(profile, summary),
         findings: gaps(profile, summary).into_iter().collect(),
         tables: vec![layers(profile, summary), engines(summary), unfinished(profile), fallbacks(profile)],
@@ -79,6 +76,7 @@ fn gaps(profile: &Profile, summary: &Summary) -> Option<Finding> {
         advice: "These layers come after the longest gaps.".to_owned(),
         stake_ns: Some(idle_ns),
         places: gaps.iter().take(MAX_PLACES).filter_map(|gap| place(&profile.layers[gap.before])).collect(),
+        worst: None,
     })
 }
 

@@ -3,6 +3,7 @@
 mod condense;
 pub mod dla;
 mod embed;
+pub mod hip;
 pub mod opencl;
 mod table;
 
@@ -16,16 +17,18 @@ use askama::Template;
 use self::condense::{Condensed, shown};
 use self::embed::Embedded;
 use self::table::{Cell, Table};
+use crate::occupancy::Handler;
 use crate::text;
 
 const STYLES: [&str; 2] = [include_str!("page/style.css"), occupancy::chart::STYLE];
 
 /// The script's modules, each after those that it imports.
-const MODULES: [&str; 10] = [
+const MODULES: [&str; 11] = [
     include_str!("page/units.js"),
     include_str!("page/dom.js"),
     include_str!("page/data.js"),
     include_str!("page/view.js"),
+    include_str!("page/columns.js"),
     include_str!("page/paint.js"),
     include_str!("page/describe.js"),
     include_str!("page/timeline.js"),
@@ -36,6 +39,8 @@ const MODULES: [&str; 10] = [
 
 /// The most findings on a page.
 const MAX_FINDINGS: usize = 100;
+/// The most characters of a finding, a warning or a sentence of the verdict.
+const MAX_MESSAGE_CHARS: usize = 2_000;
 /// The most places that one finding leads to.
 const MAX_PLACES: usize = 5;
 /// The most occupancy charts on a page.
@@ -62,7 +67,7 @@ struct Figure {
     note: String,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Finding {
     severity: String,
     rule: String,
@@ -71,6 +76,8 @@ struct Finding {
     stake_ns: Option<u64>,
     /// The start and the end of each slice that it leads to.
     places: Vec<(u64, u64)>,
+    /// For a finding with no places, the name whose longest slice it leads to.
+    worst: Option<String>,
 }
 
 #[derive(Debug)]
@@ -79,6 +86,7 @@ struct Chart {
     summary: String,
     /// Markup, in which the `occupancy` library has escaped all text.
     svg: String,
+    advice: Vec<String>,
 }
 
 #[derive(Template)]
@@ -92,6 +100,20 @@ struct Document<'a> {
 impl Figure {
     fn new(label: &'static str, value: String, note: impl AsRef<str>) -> Self {
         Self { label, value, note: shown(note.as_ref()) }
+    }
+}
+
+impl Chart {
+    fn new(
+        name: &str,
+        kernel: &Handler,
+        percent: &str,
+        limited_by: Option<&str>,
+        advice: Vec<String>,
+    ) -> Self {
+        let limit = limited_by.map(|by| format!(", limited by {by}")).unwrap_or_default();
+        let summary = format!("{percent} on {}{limit}", shown(kernel.target()));
+        Self { kernel: shown(name), summary, svg: occupancy::chart::svg(kernel), advice }
     }
 }
 
@@ -116,9 +138,14 @@ fn title(file: &str) -> String {
     shown(Path::new(file).file_name().and_then(OsStr::to_str).unwrap_or(file))
 }
 
-/// A message of a library or of the command as a sentence.
-fn sentence(message: &str) -> String {
-    let message = text::terminal(message.trim_end_matches('.'));
-    let mut letters = message.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+/// A message with a full stop. It may start with a name, whose case must stay.
+fn ended(message: &str) -> String {
+    format!("{}.", text::shorten(&text::terminal(message.trim_end_matches('.')), MAX_MESSAGE_CHARS))
+}
+
+/// A warning, which is written to follow a colon, as a sentence.
+fn sentence(warning: &str) -> String {
+    let warning = ended(warning);
+    let mut letters = warning.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

@@ -4,16 +4,26 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 use cl_apiinfo::{Report, Severity, Timing};
+use occupancy::{AdviceKind, Summary};
 
 use super::table::{Cell, Table};
-use super::{Chart, Figure, Finding, MAX_FINDINGS, MAX_PLACES, Page, sentence, shown, title};
+use super::{
+    Chart, Figure, Finding, MAX_CHARTS, MAX_FINDINGS, MAX_PLACES, Page, ended, sentence, shown, title,
+};
+use crate::occupancy::{Handler, Join};
 use crate::opencl::{Options, Trace, kernel_ns, or_unnamed, rate};
 use crate::table::Column::{self, Number, Text};
 use crate::text::{self, counted, duration, percent};
 use crate::timeline::{self, Grouping};
 
 /// Reads `trace` once more, for the timeline.
-pub fn write(out: &mut dyn Write, trace: &mut Trace, report: &Report, options: &Options) -> Result<()> {
+pub fn write(
+    out: &mut dyn Write,
+    trace: &mut Trace,
+    report: &Report,
+    occupancy: &Join,
+    options: &Options,
+) -> Result<()> {
     let program = report.trace.application.as_deref().and_then(|path| path.rsplit(['/', '\\']).next());
     let page = Page {
         title: title(trace.name()),
@@ -22,8 +32,11 @@ pub fn write(out: &mut dyn Write, trace: &mut Trace, report: &Report, options: &
         caveats: caveats(report),
         figures: figures(report),
         findings: report.findings.iter().take(MAX_FINDINGS).map(finding).collect(),
-        tables: [kernels, shapes, transfers, api, markers, devices].map(|table| table(report)).into(),
-        charts: Vec::<Chart>::new(),
+        tables: [kernels(report, occupancy), shapes(report, occupancy)]
+            .into_iter()
+            .chain([transfers, api, markers, devices].map(|table| table(report)))
+            .collect(),
+        charts: charts(report, occupancy),
     };
     let on_clock = |ns| report.origin_ns.saturating_add(ns);
     let window = options.from.filter(|&ns| ns > 0).map_or(0, on_clock)..options.to.map_or(u64::MAX, on_clock);
@@ -52,13 +65,8 @@ fn verdict(report: &Report) -> Vec<String> {
             finding.message
         ))
     });
-    let findings = error.map(|finding| finding.message.clone()).into_iter().chain(costliest);
+    let findings = error.map(message).into_iter().chain(costliest);
     [heading].into_iter().chain(findings.map(|words| ended(&words))).collect()
-}
-
-/// A finding starts with a count or with a name, whose case must stay.
-fn ended(message: &str) -> String {
-    format!("{}.", text::shorten(&text::terminal(message.trim_end_matches('.')), 2_000))
 }
 
 fn caveats(report: &Report) -> Vec<String> {
@@ -107,14 +115,20 @@ fn transfer_ns(report: &Report) -> u64 {
     report.transfers.iter().fold(0, |sum, row| sum.saturating_add(row.timing.total_ns))
 }
 
+/// A message that starts with a kernel's name keeps its case.
+fn message(finding: &cl_apiinfo::Finding) -> String {
+    if finding.message.starts_with("the ") { sentence(&finding.message) } else { ended(&finding.message) }
+}
+
 fn finding(finding: &cl_apiinfo::Finding) -> Finding {
     Finding {
         severity: finding.severity.to_string(),
         rule: finding.rule.clone(),
-        message: ended(&finding.message),
+        message: message(finding),
         advice: ended(&finding.advice),
         stake_ns: finding.time_ns,
         places: finding.places.iter().take(MAX_PLACES).map(|place| (place.start_ns, place.end_ns)).collect(),
+        worst: None,
     }
 }
 
@@ -141,31 +155,55 @@ fn device(report: &Report, name: &str) -> Cell {
     Cell::text((report.devices.len() > 1).then_some(name))
 }
 
-fn kernels(report: &Report) -> Table {
+fn occupancy_cell(kernel: Option<&Handler>) -> Cell {
+    kernel
+        .map(|kernel| kernel.occupancy_percent())
+        .map_or(Cell::Unknown, |it| Cell::Number(it, format!("{it:.1}%")))
+}
+
+fn kernels(report: &Report, occupancy: &Join) -> Table {
     let whole_ns = kernel_ns(report);
-    let rows = report.kernels.iter().map(|kernel| {
+    let rows = report.kernels.iter().enumerate().map(|(k, kernel)| {
         let delay = Cell::time(kernel.queue_delay.as_ref().map(|delay| delay.median_ns));
-        timed([Cell::slices(&kernel.name), device(report, &kernel.device)], &kernel.timing, whole_ns, [delay])
+        let before = [Cell::slices(&kernel.name), device(report, &kernel.device)];
+        timed(before, &kernel.timing, whole_ns, [delay, occupancy_cell(occupancy.kernel(k))])
     });
-    let columns = columns(&[Text("Kernel"), Text("Device")], &[Number("Median queued")]);
+    let columns = columns(&[Text("Kernel"), Text("Device")], &[Number("Median queued"), Number("Occupancy")]);
     Table::new("Kernels", "Device time.", &columns, rows)
 }
 
-fn shapes(report: &Report) -> Table {
+fn shapes(report: &Report, occupancy: &Join) -> Table {
     let whole_ns = kernel_ns(report);
-    let all = report.kernels.iter().flat_map(|kernel| kernel.shapes.iter().map(move |shape| (kernel, shape)));
-    let mut all: Vec<_> = all.filter(|(_, shape)| shape.global_size.is_some()).collect();
-    all.sort_by_key(|(_, shape)| std::cmp::Reverse(shape.timing.total_ns));
-    let rows = all.into_iter().map(|(kernel, shape)| {
+    let all = report.kernels.iter().enumerate().flat_map(|(k, kernel)| {
+        kernel.shapes.iter().enumerate().map(move |(s, shape)| (kernel, shape, occupancy.shape(k, s)))
+    });
+    let mut all: Vec<_> = all.filter(|(_, shape, _)| shape.global_size.is_some()).collect();
+    all.sort_by_key(|(_, shape, _)| std::cmp::Reverse(shape.timing.total_ns));
+    let rows = all.into_iter().map(|(kernel, shape, occupancy)| {
         let [global, local] = [shape.global_size, shape.local_size].map(|size| match size {
             Some(size) => Cell::Number(size.items() as f64, size.to_string()),
             None => Cell::Number(0.0, "auto".to_owned()),
         });
         let before = [Cell::slices(&kernel.name), device(report, &kernel.device), global, local];
-        timed(before, &shape.timing, whole_ns, [])
+        timed(before, &shape.timing, whole_ns, [occupancy_cell(occupancy)])
     });
     let before = [Text("Kernel"), Text("Device"), Number("Global size"), Number("Work-group")];
-    Table::new("Launch shapes", "Device time.", &columns(&before, &[]), rows)
+    Table::new("Launch shapes", "Device time.", &columns(&before, &[Number("Occupancy")]), rows)
+}
+
+fn charts(report: &Report, occupancy: &Join) -> Vec<Chart> {
+    let chart = |k: usize| {
+        let kernel = occupancy.kernel(k)?;
+        let summary = Summary::of(kernel);
+        let advice = summary
+            .advice
+            .iter()
+            .filter(|it| !matches!(it.kind, AdviceKind::Headroom | AdviceKind::Compiler));
+        let (percent, limit) = (format!("{:.1}%", summary.occupancy_percent), summary.limited_by());
+        let advice = advice.map(|it| ended(&it.message)).collect();
+        Some(Chart::new(&report.kernels[k].name, kernel, &percent, limit.as_deref(), advice))
+    };
+    (0..report.kernels.len()).filter_map(chart).take(MAX_CHARTS).collect()
 }
 
 fn transfers(report: &Report) -> Table {
@@ -202,10 +240,11 @@ fn markers(report: &Report) -> Table {
     let rows = report.markers.iter().map(|row| {
         let before =
             [Cell::slices(&row.name), Cell::text(Some(&row.group).filter(|group| !group.is_empty()))];
-        timed(before, &row.timing, report.wall_ns, [row.api_ns, row.device_ns].map(Cell::time))
+        // Markers nest, and can outlast the calls, so they are shares of nothing.
+        timed(before, &row.timing, 0, [row.api_ns, row.device_ns].map(Cell::time))
     });
     let columns = columns(&[Text("Marker"), Text("Group")], &[Number("In calls"), Number("On devices")]);
-    Table::new("Markers", "Shares are of the wall time.", &columns, rows)
+    Table::new("Markers", "Host time.", &columns, rows)
 }
 
 fn devices(report: &Report) -> Table {

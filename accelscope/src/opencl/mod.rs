@@ -69,7 +69,7 @@ pub fn report(input: &Input, args: &report::Args) -> Result<ExitCode> {
         Format::Table => Ok(terminal::write(out, input.name(), &report, &occupancy, args.opencl.all)?),
         Format::Json => occupancy.write_json(out, &report),
         Format::Csv => rows::csv(out, &report, &occupancy),
-        Format::Html => crate::html::opencl::write(out, &mut trace, &report, &args.opencl),
+        Format::Html => crate::html::opencl::write(out, &mut trace, &report, &occupancy, &args.opencl),
     })?;
     Ok(ExitCode::SUCCESS)
 }

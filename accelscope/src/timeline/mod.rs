@@ -3,6 +3,7 @@
 //! Each kind of input has a function here that feeds a [`Sink`] once, in any order of time.
 
 pub mod dla;
+pub mod hip;
 mod lanes;
 pub mod opencl;
 
@@ -62,7 +63,7 @@ impl Grouping {
             Self::Device => "All work".to_owned(),
             Self::Kernel => name.to_owned(),
         };
-        Track::Device { device: device.to_owned(), part }
+        Track::Device { device: if device.is_empty() { "Device" } else { device }.to_owned(), part }
     }
 }
 

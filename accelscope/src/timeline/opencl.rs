@@ -109,8 +109,7 @@ impl Feeder<'_> {
                 (if bytes_moved(call).is_some() { Category::Transfer } else { Category::Command }, name)
             }
         };
-        let device = Some(command.device_name()).filter(|name| !name.is_empty()).unwrap_or("Device");
-        let track = self.grouping.track(device, self.queue_name(command), name);
+        let track = self.grouping.track(command.device_name(), self.queue_name(command), name);
         let details = &|note: Note<'_>| command_details(command, note);
         let slice = Slice { category, name, start_ns, duration_ns, arrow: arrow.map(Arrow::To), details };
         self.sink.slice(&track, &slice)

@@ -175,6 +175,40 @@ fn variants_of_one_name_pair_up_whatever_their_order() {
 }
 
 #[test]
+fn a_run_fails_when_a_launch_loses_occupancy() {
+    let launched = |vgprs: u64, percent: f64| {
+        let occupancy = json!({"target": "gfx942", "occupancy_percent": percent});
+        let shape = with(kernel("", 10, MS), json!({"vgprs": vgprs, "occupancy": occupancy}));
+        run_of(&[with(kernel("k", 10, MS), json!({"shapes": [shape]}))])
+    };
+    let (passed, comparison) = gate(&launched(64, 100.0), &launched(128, 50.0), &[]);
+    assert!(!passed);
+    assert_eq!(comparison["occupancy"][0]["resources"], json!([{"key": "vgprs", "old": 64, "new": 128}]));
+}
+
+#[test]
+fn each_kind_of_input_equals_its_saved_report() {
+    for (input, list) in crate::SAMPLES.into_iter().zip(["kernels", "kernels", "layers", "occupancy"]) {
+        let scratch = Scratch::new();
+        // With its keys sorted, and as PowerShell saves it.
+        let text = format!("\u{feff}{:#}", crate::report(&input));
+        let saved =
+            scratch.write("saved", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+        let options = ["--fail-over", "0", "--floor", "0", "--format", "json"];
+        let comparison = Outcome::of(accelscope().arg("diff").arg(saved).arg(input).args(options)).json();
+        let rows = comparison[list].as_array().unwrap();
+        assert!(!rows.is_empty() && rows.iter().all(|row| row["change"] == "unchanged"), "{input}");
+    }
+}
+
+#[test]
+fn real_recordings_fail_in_one_direction_only() {
+    let (slow, tuned) = ("samples/heat.clcap", "samples/heat-tuned.clcap");
+    let status = |old, new| crate::support::run(&[&"diff", old, new, &"--fail-over", &"20"]).status;
+    assert_eq!([status(&slow, &tuned), status(&tuned, &slow)], [Some(0), Some(1)]);
+}
+
+#[test]
 fn layers_of_one_name_are_summed_and_a_longer_span_fails() {
     let profile = |span_ns: u64, times: [u64; 3]| {
         let layers: Vec<_> = ["relu", "conv", "relu"]

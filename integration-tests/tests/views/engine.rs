@@ -109,6 +109,18 @@ fn dla_profiles_load_with_the_reports_sums() {
 
 #[test]
 #[ignore = "needs ../shared, Node.js and pip"]
+fn other_tools_traces_load_with_the_reports_sums() {
+    let intercepted = |name| shared(format!("data/peer-files/clintercept/{name}/clintercept_trace.json"));
+    assert_eq!(load(&intercepted("flow"), &[], UNLINKED), "0");
+    assert_eq!(load(&intercepted("device-only"), &[], "select count(*) from flow"), "0");
+
+    let kernels = shared("data/amd-files/rocprofv3/gfx950/discover_kernel_trace.csv");
+    let shaped = "select count(*) from slice where extract_arg(arg_set_id, 'debug.local_size') is not null";
+    assert_eq!(load(&kernels, &[], shaped), report(&kernels)["calls"].to_string());
+}
+
+#[test]
+#[ignore = "needs ../shared, Node.js and pip"]
 fn grouping_chooses_the_tracks() {
     assert_eq!(load(&repo(OVERLAP), &[], KERNEL_TRACKS), "2 1");
     assert_eq!(load(&repo(OVERLAP), &["--group-by", "kernel"], KERNEL_TRACKS), "3 3");

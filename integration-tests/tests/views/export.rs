@@ -16,6 +16,14 @@ fn csv_has_a_row_per_call_and_no_formula() {
 }
 
 #[test]
+fn a_kernel_traces_csv_sums_to_its_report() {
+    let outcome = run(&[&"export", &crate::SAMPLES[1], &"--to", &"csv", &"-o", &"-"]);
+    let device_ns = |row: &str| row.rsplit(',').nth(2).unwrap().parse::<u64>().unwrap();
+    let total_ns: u64 = outcome.text().lines().skip(1).map(device_ns).sum();
+    assert_eq!(report(&crate::SAMPLES[1])["total_ns"], total_ns);
+}
+
+#[test]
 fn atp_reads_back_to_the_same_report() {
     let scratch = Scratch::new();
     let copy = scratch.path("copy.atp");

@@ -3,6 +3,7 @@
 mod diff;
 mod engine;
 mod export;
+mod page;
 mod scratch;
 #[path = "../support/mod.rs"]
 mod support;
@@ -12,6 +13,14 @@ use std::ffi::OsStr;
 use serde_json::Value;
 
 const OVERLAP: &str = "integration-tests/fixtures/views/overlap.atp";
+
+/// An input of each kind: OpenCL, rocprofv3, DLA and compiled kernels.
+const SAMPLES: [&str; 4] = [
+    "samples/heat.clcap",
+    "samples/rocprofv3/synthetic_kernel_trace.csv",
+    "samples/dla/cudla-synthetic.csv",
+    "samples/kernels-gfx942.hsaco",
+];
 
 fn report(input: &dyn AsRef<OsStr>) -> Value {
     support::run(&[&"report", input, &"--format", &"json"]).json()

@@ -1,15 +1,18 @@
-// Draws the timeline and its overview. Blocks narrower than a pixel or two are summed into columns.
+// Draws the timeline and its overview.
 
+import { Columns } from "./columns.js";
 import { firstFrom, HEADING_HEIGHT, LANE_HEIGHT } from "./data.js";
 import { shadesOf } from "./dom.js";
 import { duration, instant, roundStep } from "./units.js";
 
-/** @import { Block, Label, Lane } from "./data.js" */
+/** @import { Block, Lane } from "./data.js" */
 /** @import { View } from "./view.js" */
 
 export const RULER_HEIGHT = 26;
 const BLOCK_HEIGHT = LANE_HEIGHT - 4;
 const DIMMED = 0.16;
+/** How strong the idle part of a column or of a merged block is. */
+const BACKDROP = 0.3;
 
 /**
  * @typedef {object} Scale maps time to pixels
@@ -152,31 +155,25 @@ export class Painter {
    */
   lane(lane, { from, to, left, width }, top, height) {
     const perNs = width / (to - from);
-    /** @type {{x: number, cover: number, longest: Block} | undefined} */
-    let column;
-    const flush = () => {
-      if (!column) return;
-      const { label } = column.longest;
-      // The faintest column is still plain to see, or a lone short call would vanish.
-      const alpha = label.dimmed ? DIMMED : 0.55 + 0.45 * Math.min(column.cover, 1);
-      this.rectangle(this.colour(label.category, label.shade), alpha, column.x, top, 1, height);
-      column = undefined;
-    };
+    const columns = new Columns(width);
     for (let index = firstFrom(lane, from); index < lane.blocks.length; index++) {
       const block = lane.blocks[index];
       if (block.start > to) break;
-      const x = left + Math.max(block.start - from, 0) * perNs;
-      const pixels = left + (Math.min(block.end, to) - from) * perNs - x;
-      if (column && (pixels >= 1.5 || column.x !== Math.floor(x))) flush();
-      if (pixels >= 1.5) {
-        this.block(block, x, top, pixels, height);
-        continue;
-      }
-      column ??= { x: Math.floor(x), cover: 0, longest: block };
-      column.cover += block.busy * perNs;
-      if (outranks(block, column.longest)) column.longest = block;
+      const x = Math.max(block.start - from, 0) * perNs;
+      const pixels = (Math.min(block.end, to) - from) * perNs - x;
+      if (pixels < (block.count === 1 ? 2 : 6)) columns.add(block, x, pixels);
+      else this.block(block, left + x, top, pixels, height);
     }
-    flush();
+    for (let x = 0; x < width; x++) {
+      const column = columns.at(x);
+      if (!column) continue;
+      this.rectangle(this.colour(column.category), column.standsOut ? 0.9 : BACKDROP, left + x, top, 1, height);
+      let level = top + height;
+      for (const [category, share] of column.standsOut ? [] : column.shares) {
+        level -= share * height;
+        this.rectangle(this.colour(category), 1, left + x, level, 1, share * height);
+      }
+    }
   }
 
   /**
@@ -195,14 +192,14 @@ export class Painter {
     } else {
       // A merged block is filled as high as its members kept it busy.
       const filled = height * Math.min(busy / (end - start), 1);
-      this.rectangle(colour, alpha * 0.45, x, top, width, height);
+      this.rectangle(colour, alpha * BACKDROP, x, top, width, height);
       this.rectangle(colour, alpha, x, top + height - filled, width, filled);
     }
     if (pixels > 28 && height === BLOCK_HEIGHT) {
       // Where room is short, what many names start with says the least.
       const name = pixels > 8 * label.name.length ? label.name : label.name.replace(/^(CL_COMMAND_|clEnqueue)/, "");
       const text = count === 1 ? name : `${count.toLocaleString("en")} merged`;
-      this.write(text, label.dimmed ? "muted" : "on-slice", x + 5, top + height / 2, width - 9);
+      this.write(text, label.dimmed ? "muted" : count === 1 || 2 * busy > end - start ? "on-slice" : "text", x + 5, top + height / 2, width - 9);
     }
   }
 
@@ -243,14 +240,4 @@ export class Painter {
     const scale = { from: start, to: start + span, left: 0, width: clientWidth };
     lanes.forEach((lane, index) => this.lane(lane, scale, top + index * pitch, pitch > 3 ? pitch - 1 : pitch));
   }
-}
-
-/**
- * Whether a block rather than another gives a column its colour.
- * @param {Block} block
- * @param {Block} other
- */
-function outranks(block, other) {
-  const rank = (/** @type {Label} */ label) => (label.dimmed ? 0 : label.category === "failed" ? 2 : 1);
-  return (rank(block.label) - rank(other.label) || block.longest - other.longest) > 0;
 }
