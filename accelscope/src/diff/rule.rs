@@ -12,8 +12,10 @@ const FLOOR_SHARE: f64 = 0.01;
 const FEW_CALLS: u64 = 5;
 /// How many times higher the floor then is.
 const FEW_CALLS_FACTOR: u64 = 5;
-/// The least change of a single call that counts. Device timers are about this coarse.
-const CALL_FLOOR_NS: u64 = 1_000;
+/// The least change of a single call that counts. A short kernel on a GPU differs by half of this between runs.
+const CALL_FLOOR_NS: u64 = 2_000;
+/// The least change in a transfer's speed that counts. It depends on where the host's memory happens to lie.
+const TRANSFER_PERCENT: f64 = 50.0;
 
 /// Which call stands for all those of one kernel and launch shape.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -113,29 +115,45 @@ pub enum Cause {
 #[derive(Clone, Copy, Debug)]
 pub struct Rule {
     percent: f64,
+    /// The threshold for the steady total.
+    speed_percent: f64,
     floor_ns: u64,
     few_calls_floor_ns: u64,
     call_floor_ns: u64,
+    transfer_percent: f64,
 }
 
 impl Rule {
     /// A floor of the user's replaces all of ours.
     pub fn new(percent: f64, floor_ns: Option<u64>, old_total_ns: u64) -> Self {
         if let Some(floor_ns) = floor_ns {
-            return Self { percent, floor_ns, few_calls_floor_ns: floor_ns, call_floor_ns: 0 };
+            return Self {
+                percent,
+                speed_percent: percent,
+                floor_ns,
+                few_calls_floor_ns: floor_ns,
+                call_floor_ns: 0,
+                transfer_percent: percent,
+            };
         }
         let share_ns = (old_total_ns as f64 * FLOOR_SHARE) as u64;
         Self {
             percent,
+            speed_percent: percent,
             floor_ns: share_ns.max(LEAST_FLOOR_NS),
             few_calls_floor_ns: (share_ns * FEW_CALLS_FACTOR).max(LEAST_FLOOR_NS),
             call_floor_ns: CALL_FLOOR_NS,
+            transfer_percent: percent.max(TRANSFER_PERCENT),
         }
     }
 
     /// For layers, which run once and by a fixed schedule.
     pub fn trusting_single_calls(self) -> Self {
         Self { few_calls_floor_ns: self.floor_ns, ..self }
+    }
+
+    pub fn for_transfers(self) -> Self {
+        Self { speed_percent: self.transfer_percent, ..self }
     }
 
     pub fn floor_ns(self) -> u64 {
@@ -163,10 +181,11 @@ impl Rule {
     fn cause(self, low: Cost, high: Cost) -> Option<Cause> {
         let floor_ns = if high.calls < FEW_CALLS { self.few_calls_floor_ns } else { self.floor_ns };
         let call_grew = high.typical_ns() > low.typical_ns().saturating_add(self.call_floor_ns);
-        let steady_grew = self.grew(low.steady_ns, high.steady_ns)
+        let by_speed = Self { percent: self.speed_percent, ..self };
+        let steady_grew = by_speed.grew(low.steady_ns, high.steady_ns)
             && high.steady_ns - low.steady_ns > floor_ns
             && call_grew;
-        let slower = steady_grew && self.grew(low.typical_ns(), high.typical_ns());
+        let slower = steady_grew && by_speed.grew(low.typical_ns(), high.typical_ns());
         if !self.rose(low.total_ns, high.total_ns) {
             let hidden = slower && low.calls == high.calls && self.rose(low.middling_ns, high.middling_ns);
             return hidden.then_some(Cause::Speed);

@@ -125,7 +125,7 @@ pub fn runs(old: &Run, new: &Run, settings: &Settings) -> Comparison {
         floor_ns: Some(rule.floor_ns()),
         totals: vec![Row::sum("Device time", device_time, rule)],
         kernels: kernels.rows(rule),
-        transfers: transfers.rows(rule),
+        transfers: transfers.rows(rule.for_transfers()),
         api: api.rows(host_rule),
         occupancy,
         findings: findings(old, new),

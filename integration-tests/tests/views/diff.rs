@@ -114,9 +114,20 @@ fn floors_keep_small_changes_from_failing_the_gate() {
     // With few calls, under and over 5%.
     assert!(beside_a_second(1, 40 * MS, 80 * MS, &[]));
     assert!(!beside_a_second(1, 60 * MS, 120 * MS, &[]));
-    // Under a microsecond a call.
+    // Under two microseconds a call.
     assert!(beside_a_second(1_000_000, 2000, 2900, &[]));
     assert!(!beside_a_second(1_000_000, 2000, 2900, &["--floor", "0"]));
+}
+
+#[test]
+fn a_transfers_speed_may_swing_by_half() {
+    let reading = |call_ns: u64| {
+        let read = json!({"command": "CL_COMMAND_READ_BUFFER", "calls": 10, "total_ns": 10 * call_ns, "min_ns": call_ns});
+        with(run_of(&[kernel("k", 100, MS)]), json!({"transfers": [read]}))
+    };
+    assert!(gate(&reading(MS), &reading(1400 * US), &[]).0);
+    assert!(!gate(&reading(MS), &reading(1400 * US), &["--floor", "1ms"]).0);
+    assert!(!gate(&reading(MS), &reading(1600 * US), &[]).0);
 }
 
 #[test]
