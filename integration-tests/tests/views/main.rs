@@ -26,10 +26,22 @@ fn report(input: &dyn AsRef<OsStr>) -> Value {
     support::run(&[&"report", input, &"--format", &"json"]).json()
 }
 
+/// Occupancy comes from a side file or a binary, neither of which is part of an `.atp` trace.
+fn without_occupancy(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(without_occupancy).collect(),
+        Value::Object(fields) => {
+            let kept = fields.iter().filter(|(key, _)| *key != "occupancy");
+            kept.map(|(key, value)| (key.clone(), without_occupancy(value))).collect()
+        }
+        other => other.clone(),
+    }
+}
+
 #[track_caller]
 fn assert_same_summaries(original: &Value, copy: &Value) {
     for key in ["complete", "wall_ns", "busy_ns", "api", "kernels", "transfers", "markers", "findings"] {
         assert!(!original[key].is_null(), "no {key}");
-        assert_eq!(original[key], copy[key], "{key}");
+        assert_eq!(without_occupancy(&original[key]), without_occupancy(&copy[key]), "{key}");
     }
 }
