@@ -1,6 +1,6 @@
 //! The `report` verb: hands the input to the area that reads it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -34,12 +34,14 @@ pub struct Args {
     pub dla: crate::dla::Options,
 }
 
+/// The file at `path`, or the kernel trace in that folder. Any other folder is `None`, and stands for its kernels.
+pub fn open(path: &Path) -> Result<Option<Input>> {
+    let file = if path.is_dir() { crate::hip::trace_in(path)? } else { Some(path.to_owned()) };
+    file.as_deref().map(Input::open).transpose()
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let input = match args.file.is_dir().then(|| crate::hip::trace_in(&args.file)).transpose()? {
-        None => Input::open(&args.file)?,
-        Some(Some(trace)) => Input::open(&trace)?,
-        Some(None) => return crate::occupancy::report_folder(args),
-    };
+    let Some(input) = open(&args.file)? else { return crate::occupancy::report_folder(args) };
     match Kind::of(&input)? {
         Kind::OpenCl => crate::opencl::report(&input, args),
 

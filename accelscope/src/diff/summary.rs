@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::input::Input;
 use crate::kind::Kind;
-use crate::occupancy::Join;
+use crate::occupancy::{Join, Kernels};
 use crate::{output, text};
 
 /// The largest saved report.
@@ -160,9 +160,12 @@ impl Run {
 
 impl Side {
     pub fn open(path: &Path) -> Result<Self> {
-        let input = Input::open(path)?;
-        let json = if is_saved(&input) { saved(&input)? } else { live(&input)? };
-        Self::parse(input.name(), &json).with_context(|| format!("{} is no report to compare", input.name()))
+        let (name, json) = match crate::report::open(path)? {
+            Some(input) if is_saved(&input) => (input.name().to_owned(), saved(&input)?),
+            Some(input) => (input.name().to_owned(), live(&input)?),
+            None => (path.display().to_string(), folder(path)?),
+        };
+        Self::parse(&name, &json).with_context(|| format!("{name} is no report to compare"))
     }
 
     fn parse(name: &str, json: &[u8]) -> Result<Self> {
@@ -203,6 +206,14 @@ fn saved(input: &Input) -> Result<Vec<u8>> {
     let mut json = Vec::new();
     let read = input.file().and_then(|file| DecodeReaderBytes::new(file).read_to_end(&mut json));
     read.with_context(|| format!("cannot read {}", input.name()))?;
+    Ok(json)
+}
+
+fn folder(path: &Path) -> Result<Vec<u8>> {
+    let mut verb = crate::occupancy::Args::defaults();
+    verb.files = vec![path.to_owned()];
+    let (kernels, mut json) = (Kernels::of_files(&verb, None)?, Vec::new());
+    crate::occupancy::write_json(&mut json, &kernels.handlers(), &kernels)?;
     Ok(json)
 }
 

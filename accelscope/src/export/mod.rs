@@ -48,7 +48,8 @@ enum Target {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!(args.group_by.is_none() || args.to == Target::Perfetto, "--group-by goes with --to perfetto");
-    let input = Input::open(&args.file)?;
+    let input = crate::report::open(&args.file)?
+        .with_context(|| format!("{} holds no kernel trace", args.file.display()))?;
     let kind = Kind::of(&input)?;
     let complete = match (kind, args.to) {
         (Kind::Occupancy, _) => bail!(

@@ -213,6 +213,18 @@ fn each_kind_of_input_equals_its_saved_report() {
 }
 
 #[test]
+fn a_folder_stands_for_its_kernel_trace_or_its_kernels() {
+    let scratch = Scratch::new();
+    std::fs::copy(integration_tests::repo(crate::SAMPLES[3]), scratch.path("kernels.hsaco")).unwrap();
+    for (folder, file) in
+        [("samples/rocprofv3".into(), crate::SAMPLES[1]), (scratch.path(""), crate::SAMPLES[3])]
+    {
+        let outcome = crate::support::run(&[&"diff", &folder, &file, &"--fail-over", &"0"]);
+        assert!(outcome.text().starts_with("Gate passed"));
+    }
+}
+
+#[test]
 fn real_recordings_fail_in_one_direction_only() {
     let (slow, tuned) = ("samples/heat.clcap", "samples/heat-tuned.clcap");
     let status = |old, new| crate::support::run(&[&"diff", old, new, &"--fail-over", &"20"]).status;
