@@ -10,6 +10,7 @@ use crate::function::Function;
 pub const SLOTS: usize = 149;
 
 pub struct Entry {
+    #[cfg(test)]
     pub function: Function,
     /// The place in the ICD dispatch table.
     pub slot: usize,
@@ -35,6 +36,7 @@ macro_rules! entries {
         enum Index { $($function),* }
 
         pub static ENTRIES: &[Entry] = &[$(Entry {
+            #[cfg(test)]
             function: Function::$function,
             slot: $slot,
             symbol: concat!(stringify!($symbol), "\0"),
