@@ -241,8 +241,8 @@ unsafe fn write(
 #[inline(always)]
 unsafe fn track_objects(thread: &Thread, call: &Finished<'_>, result: usize) {
     let objects = || &thread.process().objects;
-    // SAFETY: the driver has put this many handles there.
     let created = || {
+        // SAFETY: the driver has put this many handles there.
         unsafe { words(call.argument(Param::Created).unwrap_or(0), call.created) }
             .map(|handle| handle as usize)
     };

@@ -104,8 +104,8 @@ unsafe fn queue_info(arguments: &[usize], forward: &dyn Fn(&[usize]) -> usize) -
     // Drivers differ in how they echo a list, so the answer comes from a queue made as the program asked.
     if name as u32 == QUEUE_PROPERTIES_ARRAY && asked.with_list {
         let ask = |twin| forward(&[twin, name, room, value, size]) as i32;
-        // SAFETY: the queue in question keeps its context and device.
         if let Some(status) =
+            // SAFETY: the queue in question keeps its context and device.
             unsafe { driver::with_queue(asked.context, asked.device, &asked.properties, ask) }
         {
             return status;
