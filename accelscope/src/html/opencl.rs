@@ -59,13 +59,9 @@ fn verdict(report: &Report) -> Vec<String> {
     let error = report.findings.iter().find(|finding| finding.severity == Severity::Error);
     let costliest = report.findings.first().filter(|finding| finding.severity != Severity::Error);
     let costliest = costliest.and_then(|finding| {
-        Some(format!(
-            "The costliest finding, with up to {} at stake: {}",
-            duration(finding.time_ns?),
-            finding.message
-        ))
+        Some(format!("{} That costs up to {}", ended(&finding.message), duration(finding.time_ns?)))
     });
-    let findings = error.map(message).into_iter().chain(costliest);
+    let findings = error.map(|finding| finding.message.clone()).into_iter().chain(costliest);
     [heading].into_iter().chain(findings.map(|words| ended(&words))).collect()
 }
 
@@ -115,16 +111,11 @@ fn transfer_ns(report: &Report) -> u64 {
     report.transfers.iter().fold(0, |sum, row| sum.saturating_add(row.timing.total_ns))
 }
 
-/// A message that starts with a kernel's name keeps its case.
-fn message(finding: &cl_apiinfo::Finding) -> String {
-    if finding.message.starts_with("the ") { sentence(&finding.message) } else { ended(&finding.message) }
-}
-
 fn finding(finding: &cl_apiinfo::Finding) -> Finding {
     Finding {
         severity: finding.severity.to_string(),
         rule: finding.rule.clone(),
-        message: message(finding),
+        message: ended(&finding.message),
         advice: ended(&finding.advice),
         stake_ns: finding.time_ns,
         places: finding.places.iter().take(MAX_PLACES).map(|place| (place.start_ns, place.end_ns)).collect(),

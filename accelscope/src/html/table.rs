@@ -57,12 +57,12 @@ impl Table {
         self.title.to_lowercase().replace(' ', "-")
     }
 
-    /// Each heading, and whether numbers stand under it.
-    pub fn columns(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.columns.iter().map(|column| match *column {
-            Column::Text(heading) => (heading, false),
-            Column::Number(heading) => (heading, true),
-        })
+    pub fn headings(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|(Column::Text(heading) | Column::Number(heading))| *heading)
+    }
+
+    pub fn is_numeric(&self, column: usize) -> bool {
+        matches!(self.columns[column], Column::Number(_))
     }
 }
 
