@@ -14,9 +14,9 @@ pub(crate) const LINE: usize = 64;
 const STREAMS: usize = 8;
 /// Streams shorter than this many blocks end before the hardware has learnt them.
 const LEAST_STREAM: usize = 256;
-/// How far ahead, in bytes, the input is prefetched while streaming, and at most the output otherwise.
-const INPUT_LEAD: usize = 2048;
-const OUTPUT_LEAD: usize = 512;
+/// How far ahead prefetches reach, in bytes, when streaming and when not.
+const STREAMING_LEAD: usize = 2048;
+const CACHED_LEAD: usize = 512;
 /// From this many elements on, an extra block at the start costs less than split cache lines do.
 const WORTH_ALIGNING: usize = 16 * BLOCK;
 /// The blocks that are converted before one check: enough to hide it, and few enough to redo from the cache.
@@ -73,14 +73,18 @@ impl Blocks<'_> {
             while at < src.len() {
                 let (result, out) = (step(&src[at]), &mut dst[at]);
                 if self.stream {
-                    prefetch(bytes_of(&src[at]), INPUT_LEAD);
+                    prefetch(bytes_of(&src[at]), STREAMING_LEAD);
                     let (lines, results) =
                         (bytemuck::cast_slice_mut(bytes_of_mut(out)), bytes_of(&result).as_chunks().0);
                     for line in 0..size_of::<Out>() / LINE {
                         stream_line(&mut lines[line], Line(results[line]));
                     }
                 } else {
-                    prefetch(bytes_of(out), OUTPUT_LEAD.min(4 * size_of::<Out>()));
+                    prefetch(bytes_of(out), CACHED_LEAD.min(4 * size_of::<Out>()));
+                    if size_of::<In>() < size_of::<Out>() {
+                        // Only a widening kernel has load slots to spare for this.
+                        prefetch(bytes_of(&src[at]), CACHED_LEAD);
+                    }
                     *out = Unaligned(result);
                 }
                 at += stride;
