@@ -1,6 +1,5 @@
 //! The `accelscope` command. This crate has no Rust API: import `cl-apiinfo`, `occupancy`, `mldev-io` or
 //! `dla-etbl` instead.
-#![allow(dead_code)]
 
 mod convert;
 mod diff;

@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# The command works when it is installed from its packages, and from a git URL, with the checkout out of reach.
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+# The two installs share their dependencies' build. Nothing here is timed, so neither is optimised.
+export CARGO_TARGET_DIR=$work/target CARGO_PROFILE_DEV_DEBUG=false
+cc -O2 samples/heat.c -o "$work/heat" -lOpenCL
+
+git clone -q . "$work/clone"
+(cd "$work/clone" && cargo package -q --locked --workspace --exclude integration-tests)
+cd "$work" || exit
+cargo install -q --debug --locked --git "file://$work/clone" accelscope --root from-git
+rm -rf clone
+
+mkdir packages
+patches=()
+for package in target/package/*.crate; do
+    tar -xf "$package" -C packages
+    folder=$(basename "$package" .crate)
+    [ "${folder%-*}" = accelscope ] || patches+=(--config "patch.crates-io.${folder%-*}.path='$work/packages/$folder'")
+done
+cargo install -q --debug --path packages/accelscope-* --root from-packages "${patches[@]}"
+rm -rf packages target
+
+for root in from-git from-packages; do
+    XDG_CACHE_HOME=$work/$root/cache $root/bin/accelscope record -q -o $root.clcap -- ./heat tuned
+    $root/bin/accelscope report $root.clcap --format json | jq -e '.complete and [.kernels[].calls] == [300, 300]'
+done
