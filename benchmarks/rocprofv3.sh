@@ -9,7 +9,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # Writes a trace of 8 GPUs, and the sum of its durations.
-#   pytorch  200 kernels with names of 100 to 1,100 bytes, 5 grids each
+#   pytorch  200 kernels with names of 100 to 1,000 bytes, 5 grids each
 #   short    200 kernels with names of 17 bytes, as Triton's are, which gives the most rows
 #   grids    5,000 kernels with short names, and a new grid in every row
 generate() {

@@ -67,6 +67,7 @@ fn busy(agent: &AgentSummary) -> String {
 
 /// A name without its return type, namespaces and parameters, which make all of PyTorch's kernels look alike.
 pub fn short_name(name: &str, width: usize) -> String {
+    let name = crate::opencl::or_unnamed(name);
     let name = name.strip_prefix("void ").unwrap_or(name).replace("(anonymous namespace)::", "");
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let (mut short, mut depth) = (String::new(), 0usize);

@@ -43,6 +43,7 @@ fn a_file_saved_again_gives_the_clean_report() {
         text.replace('\n', "\r"),
         text.replace('\n', ",,\n,,,\n\n"),
         text.trim_end().to_owned(),
+        format!("{text}Total,,24,0,9,9,9,,9,9,9{}\nChecked on Monday", ",9".repeat(11)),
         format!("\u{feff}sep=,\nRun of Monday\n\n{text}"),
         format!("{}\n{rows}", header.to_lowercase()),
         format!("{}\n{rows}", header.to_uppercase().replace('_', " ")),
@@ -109,7 +110,7 @@ fn damage_is_refused_with_its_line() {
         ("\"b\"", "b<1, 2>", "line 3: found 13 cells, expected 12"),
         ("2000,3000", "3000,2000", "line 3: the kernel ends at 2000, before its start at 3000"),
         ("Grid_Size_Y", "Y", "line 1: the header has no column Grid_Size_Y"),
-        ("Kernel_Name", "Kernel", "line 1: found no header with the columns Kernel_Name and Start_Timestamp"),
+        ("Kernel_Name", "Kernel", "line 1: the header has no column Kernel_Name"),
     ];
     for (old, new, expected) in cases {
         for line_end in ["\n", "\r\n", "\r"] {

@@ -8,11 +8,13 @@ use super::sheet::{Column, Header, Sheet};
 use crate::{Error, Result};
 
 const TRACE_KEYS: &[&str] = &["Kernel_Name", "Start_Timestamp"];
+const LAUNCH_KEYS: &[&str] = &["Workgroup_Size_X", "Grid_Size_X"];
 const STATS_KEYS: &[&str] = &["Name", "Calls", "TotalDurationNs"];
 const COUNTER_KEYS: &[&str] = &["Kernel_Name", "Counter_Name"];
 /// The columns that tell each of rocprofv3's files.
-pub(super) const KEYS: [&[&str]; 4] = [TRACE_KEYS, AGENT_KEYS, STATS_KEYS, COUNTER_KEYS];
+pub(super) const KEYS: [&[&str]; 5] = [TRACE_KEYS, LAUNCH_KEYS, AGENT_KEYS, STATS_KEYS, COUNTER_KEYS];
 
+const DISPATCH_KIND: &[u8] = b"KERNEL_DISPATCH";
 const GIVE_THE_TRACE: &str =
     "give the file that ends in kernel_trace.csv, from `rocprofv3 --kernel-trace --output-format csv`";
 
@@ -54,6 +56,7 @@ pub(super) struct Counts {
 
 #[derive(Debug)]
 struct Columns {
+    kind: Option<Column>,
     name: Column,
     agent: Option<Column>,
     queue: Option<Column>,
@@ -74,6 +77,7 @@ impl Columns {
             Ok([header.required(x)?, header.required(y)?, header.required(z)?])
         };
         Ok(Self {
+            kind: header.optional("Kind"),
             name: header.required("Kernel_Name")?,
             agent: header.optional("Agent_Id"),
             queue: header.optional("Queue_Id"),
@@ -127,6 +131,9 @@ impl<R: Read> Reader<R> {
     /// If a row is damaged, or a number in it has lost digits.
     pub fn next_dispatch(&mut self) -> Result<Option<Dispatch<'_>>> {
         while self.sheet.advance()? {
+            if self.is_remark() {
+                continue;
+            }
             match self.numbers() {
                 Ok(numbers) => {
                     let agent = self.columns.agent.map(|column| self.text(column)).unwrap_or_default();
@@ -155,6 +162,21 @@ impl<R: Read> Reader<R> {
     /// rocpd is told by its `Guid` column.
     pub(super) fn lds_includes_dynamic(&self) -> bool {
         self.sheet.header.has(&["Group_Segment_Size"]) || self.sheet.header.has(&["Guid", "LDS_Block_Size"])
+    }
+
+    /// Whether the row is one that a person added, such as a spreadsheet's total, and no piece of a dispatch.
+    fn is_remark(&self) -> bool {
+        let sheet = &self.sheet;
+        let Some(kind) = self.columns.kind.filter(|_| sheet.cell(self.columns.name).is_empty()) else {
+            return false;
+        };
+        match sheet.cell(kind) {
+            [] => !sheet.lacks_line_end() && sheet.check_width().is_ok(),
+            label => {
+                !DISPATCH_KIND.starts_with(label)
+                    && !label.iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_control())
+            }
+        }
     }
 
     fn text(&self, column: Column) -> Cow<'_, str> {
