@@ -181,3 +181,16 @@ fn a_code_object_settles_whether_gfx950_was_halved() {
         on("MI350X").kernels(&kernels).run(trace(ROCPD, &[("k", "0,0,64,0,32", 256)]).as_bytes()).unwrap();
     assert_eq!((figures(shape(&report, "k")), rules(&report)), ((Some(125), 4.0, false), vec![]));
 }
+
+#[test]
+fn of_code_for_both_settings_of_xnack_the_default_one_is_taken() {
+    let kernels = [("gfx90a:xnack+", 22), ("gfx90a:xnack-", 18)].map(|(target, sgprs)| {
+        let mut kernel = Kernel::new("k", target.parse().unwrap());
+        kernel.sgprs = sgprs;
+        kernel
+    });
+    for (target, sgprs) in [("MI210", 18), ("gfx90a:xnack+", 22)] {
+        let report = on(target).kernels(&kernels).run(trace(OLD, &[("k", "0,0", 64)]).as_bytes()).unwrap();
+        assert_eq!(shape(&report, "k").resources.sgprs, Some(sgprs));
+    }
+}

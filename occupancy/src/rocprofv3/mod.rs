@@ -24,6 +24,7 @@
 
 mod agents;
 mod analysis;
+mod batch;
 mod binaries;
 mod findings;
 mod number;

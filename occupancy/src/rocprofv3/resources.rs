@@ -137,7 +137,13 @@ impl Dialect {
     fn compiled(self, launch: &Launch, device: &Device, named: &[&Kernel]) -> Result<Kernel, Match> {
         let mut runnable = named.iter().filter_map(|kernel| kernel.on(device)).peekable();
         runnable.peek().ok_or(Match::Absent)?;
-        let mut fitting = runnable.filter(|kernel| self.fits(kernel, launch));
+        let mut fitting: Vec<Kernel> = runnable.filter(|kernel| self.fits(kernel, launch)).collect();
+        // Libraries carry code for both settings of XNACK, and it is off unless the run asks for it.
+        let needs_xnack = |kernel: &Kernel| kernel.device.target_id().ends_with("xnack+");
+        if !fitting.iter().all(needs_xnack) {
+            fitting.retain(|kernel| !needs_xnack(kernel));
+        }
+        let mut fitting = fitting.into_iter();
         let mut kernel = fitting.next().ok_or(Match::Differs)?;
         let figures =
             |k: &Kernel| (k.vgprs, k.agprs, k.sgprs, k.lds_bytes, k.dynamic_lds_bytes, k.wave_size, k.mode);

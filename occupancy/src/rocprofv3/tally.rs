@@ -6,9 +6,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::agents::MAX_AGENTS;
+use super::batch;
 use super::times::{Busy, Durations, Precision};
 use super::trace::{Counts, Dispatch, Reader};
-use crate::{Error, Result};
+use crate::Result;
 
 /// The most distinct [`Launch`]es in a trace.
 const MAX_LAUNCHES: usize = 100_000;
@@ -65,11 +66,9 @@ type Limited<T> = Result<T, String>;
 
 impl Tally {
     /// Reads to the end. `gpu_of` is asked once for each agent.
-    pub fn of(reader: &mut Reader<impl Read>, mut gpu_of: impl FnMut(&str) -> usize) -> Result<Self> {
+    pub fn of(reader: &mut Reader<impl Read>, mut gpu_of: impl FnMut(&str) -> usize + Send) -> Result<Self> {
         let mut tally = Self::default();
-        while let Some(dispatch) = reader.next_dispatch()? {
-            tally.add(&dispatch, &mut gpu_of).map_err(|problem| Error::at_line(reader.line(), problem))?;
-        }
+        batch::for_each(reader, |dispatch| tally.add(dispatch, &mut gpu_of))?;
         Ok(tally)
     }
 
