@@ -1,6 +1,5 @@
 //! A line of the API section: `<result> = <function> ( <argument>;<argument> )`.
 
-use std::io::{Read, Seek};
 use std::ops::Range;
 
 use super::fields::{Mismatch, decimal, number, text_of};
@@ -22,11 +21,13 @@ pub(super) struct CallLine {
 }
 
 /// Takes in the following lines while the current one ends within build options, which are not escaped.
-#[inline]
-pub(super) fn complete<R: Read + Seek>(lines: &mut Lines, text: &mut Text<R>) -> Result<()> {
-    if lines.padded().trim_ascii_end().ends_with(b" )") {
-        return Ok(());
-    }
+#[inline(always)]
+pub(super) fn complete(lines: &mut Lines, text: &mut dyn Text) -> Result<()> {
+    if lines.padded().trim_ascii_end().ends_with(b" )") { Ok(()) } else { take_options(lines, text) }
+}
+
+#[cold]
+fn take_options(lines: &mut Lines, text: &mut dyn Text) -> Result<()> {
     let mut quotes = memchr::memchr_iter(b'"', lines.padded()).count();
     let builds = memchr::memmem::find(lines.padded(), b"Program (").is_some();
     while builds && quotes % 2 == 1 {

@@ -1,7 +1,6 @@
 //! The first pass: the header, and where each thread's blocks lie.
 
 use std::collections::VecDeque;
-use std::io::{Read, Seek};
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -70,7 +69,7 @@ pub(super) fn note_cut(info: &mut TraceInfo, line: u64) {
 }
 
 impl Index {
-    pub fn of_trace<R: Read + Seek>(text: &mut Text<R>) -> Result<Self> {
+    pub fn of_trace(text: &mut dyn Text) -> Result<Self> {
         let mut scan = Scan::new(text);
         if !scan.advance()? {
             return Err(Error::at_line(1, "`TraceFileVersion=`", "an empty file"));
@@ -90,7 +89,7 @@ impl Index {
         Ok(scan.index)
     }
 
-    pub fn of_markers<R: Read + Seek>(text: &mut Text<R>) -> Result<Self> {
+    pub fn of_markers(text: &mut dyn Text) -> Result<Self> {
         let mut scan = Scan::new(text);
         scan.advance()?;
         scan.sections()?;
@@ -117,24 +116,20 @@ impl Index {
     }
 }
 
-struct Scan<'a, R> {
-    text: &'a mut Text<R>,
+struct Scan<'a> {
+    text: &'a mut dyn Text,
     lines: Lines,
     /// Whether there is a current line.
     more: bool,
     index: Index,
 }
 
-impl<'a, R: Read + Seek> Scan<'a, R> {
-    fn new(text: &'a mut Text<R>) -> Self {
-        Self {
-            lines: Lines::new(text.bytes.clone(), 0, BUFFER_BYTES),
-            text,
-            more: false,
-            index: Index::default(),
-        }
+impl<'a> Scan<'a> {
+    fn new(text: &'a mut dyn Text) -> Self {
+        Self { lines: Lines::new(text.bytes(), 0, BUFFER_BYTES), text, more: false, index: Index::default() }
     }
 
+    #[inline(always)]
     fn advance(&mut self) -> Result<bool> {
         self.more = self.lines.advance(self.text)?;
         Ok(self.more)

@@ -12,16 +12,21 @@ pub(super) const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// Small enough to stay in the processor's cache, and large enough that reads cost little.
 pub(super) const BUFFER_BYTES: usize = 128 << 10;
 
-/// Text in UTF-8 that can be read at any offset.
+/// Text in UTF-8 that can be read at any offset. The parser sees only this, so it is compiled once, here.
+pub(super) trait Text {
+    fn bytes(&self) -> Range<u64>;
+    fn fill(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+}
+
 #[derive(Debug)]
-pub(super) struct Text<R> {
+pub(super) struct TextFile<R> {
     input: R,
     /// The whole text, if decoding changes it: a decoder cannot seek.
     decoded: Option<Vec<u8>>,
-    pub bytes: Range<u64>,
+    bytes: Range<u64>,
 }
 
-impl<R: Read + Seek> Text<R> {
+impl<R: Read + Seek> TextFile<R> {
     pub fn new(mut input: R) -> io::Result<Self> {
         let mut head = Vec::new();
         input.rewind()?;
@@ -33,6 +38,12 @@ impl<R: Read + Seek> Text<R> {
         let mut decoded = Vec::new();
         DecodeReaderBytes::new(head.chain(&mut input)).read_to_end(&mut decoded)?;
         Ok(Self { input, bytes: 0..decoded.len() as u64, decoded: Some(decoded) })
+    }
+}
+
+impl<R: Read + Seek> Text for TextFile<R> {
+    fn bytes(&self) -> Range<u64> {
+        self.bytes.clone()
     }
 
     fn fill(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
@@ -88,8 +99,22 @@ impl Lines {
     }
 
     /// Moves to the next line that is not blank, if there is one.
-    #[inline]
-    pub fn advance<R: Read + Seek>(&mut self, text: &mut Text<R>) -> Result<bool> {
+    #[inline(always)]
+    pub fn advance(&mut self, text: &mut dyn Text) -> Result<bool> {
+        // Nearly every line lies whole in the buffer and starts with a field.
+        if let rest @ [b'!'..=u8::MAX, ..] = &self.buffer[self.next..]
+            && let Some(length @ ..=MAX_LINE_BYTES) = memchr::memchr(b'\n', rest)
+        {
+            self.line = self.next..self.next + length;
+            self.next += length + 1;
+            self.number += 1;
+            return Ok(true);
+        }
+        self.advance_slowly(text)
+    }
+
+    #[cold]
+    fn advance_slowly(&mut self, text: &mut dyn Text) -> Result<bool> {
         loop {
             self.line.start = self.next;
             if !self.take_line(text)? {
@@ -109,7 +134,7 @@ impl Lines {
 
     /// Takes the next line into the current one, line end and all, if there is one.
     #[inline]
-    pub fn take_line<R: Read + Seek>(&mut self, text: &mut Text<R>) -> Result<bool> {
+    pub fn take_line(&mut self, text: &mut dyn Text) -> Result<bool> {
         let mut searched = self.next;
         loop {
             let found = memchr::memchr(b'\n', &self.buffer[searched..]).map(|at| searched + at);
@@ -134,7 +159,7 @@ impl Lines {
 
     /// Moves the current line to the front of the buffer and reads on after it.
     #[cold]
-    fn refill<R: Read + Seek>(&mut self, text: &mut Text<R>) -> io::Result<()> {
+    fn refill(&mut self, text: &mut dyn Text) -> io::Result<()> {
         let kept = self.buffer.len() - self.line.start;
         self.buffer.copy_within(self.line.start.., 0);
         self.next -= self.line.start;

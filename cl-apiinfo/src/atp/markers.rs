@@ -1,7 +1,6 @@
 //! One thread's entries in the marker section, paired into spans.
 
 use std::borrow::Cow;
-use std::io::{Read, Seek};
 use std::ops::{ControlFlow, RangeInclusive};
 
 use super::fields::{Fields, Mismatch, name_of};
@@ -51,7 +50,7 @@ impl MarkerCursor {
         self.next.as_ref().map(|entry| entry.time_ns)
     }
 
-    pub fn advance<R: Read + Seek>(&mut self, text: &mut Text<R>) -> Result<()> {
+    pub fn advance(&mut self, text: &mut dyn Text) -> Result<()> {
         self.next = None;
         if !self.lines.advance(text)? {
             return Ok(());
@@ -134,10 +133,7 @@ fn entry(line: &[u8]) -> Result<Entry, Mismatch<'_>> {
 }
 
 /// Reads every entry of a side file, so that its errors are its own, and gives the time that they cover.
-pub(super) fn span<R: Read + Seek>(
-    text: &mut Text<R>,
-    blocks: &[Block],
-) -> Result<Option<RangeInclusive<u64>>> {
+pub(super) fn span(text: &mut dyn Text, blocks: &[Block]) -> Result<Option<RangeInclusive<u64>>> {
     let mut span: Option<RangeInclusive<u64>> = None;
     for block in blocks {
         let mut cursor = MarkerCursor::new(block, &Header::default(), BUFFER_BYTES);

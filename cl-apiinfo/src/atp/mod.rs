@@ -10,6 +10,7 @@ mod header;
 mod index;
 mod lines;
 mod markers;
+mod recent;
 mod thread;
 mod time_line;
 mod write;
@@ -22,12 +23,13 @@ use std::ops::ControlFlow;
 
 use header::DeviceNames;
 use index::Index;
-use lines::Text;
+use lines::{Text, TextFile};
 use markers::MarkerCursor;
+use recent::Recent;
 use thread::ThreadCursor;
 pub use write::write;
 
-use crate::{Arguments, Handler, Result, Source, TraceInfo};
+use crate::{Handler, Result, Source, TraceInfo};
 
 /// The longest line that is read, in bytes. Real lines have a few hundred.
 pub const MAX_LINE_BYTES: usize = 1 << 20;
@@ -55,9 +57,9 @@ pub fn recognize(head: &[u8]) -> bool {
 /// but is decoded into memory first.
 #[derive(Debug)]
 pub struct Reader<R> {
-    text: Text<R>,
+    text: TextFile<R>,
     index: Index,
-    side_file: Option<(Text<R>, Index)>,
+    side_file: Option<(TextFile<R>, Index)>,
 }
 
 impl<R: Read + Seek> Reader<R> {
@@ -66,7 +68,7 @@ impl<R: Read + Seek> Reader<R> {
     /// # Errors
     /// If `input` cannot be read, is no `.atp` trace, or has a broken block.
     pub fn new(input: R) -> Result<Self> {
-        let mut text = Text::new(input)?;
+        let mut text = TextFile::new(input)?;
         let index = Index::of_trace(&mut text)?;
         Ok(Self { text, index, side_file: None })
     }
@@ -77,7 +79,7 @@ impl<R: Read + Seek> Reader<R> {
     /// # Errors
     /// If `input` cannot be read or breaks its format. Lines are then those of the marker file.
     pub fn with_markers(mut self, input: R) -> Result<Self> {
-        let mut text = Text::new(input)?;
+        let mut text = TextFile::new(input)?;
         let side = Index::of_markers(&mut text)?;
         let marked = markers::span(&mut text, &side.markers)?;
         let first_call = self.thread_cursors(1024)?.iter().filter_map(ThreadCursor::next_ns).min();
@@ -121,11 +123,11 @@ impl<R: Read + Seek> Source for Reader<R> {
             marker_blocks.iter().map(|block| MarkerCursor::new(block, header, buffer_bytes)).collect();
         let mut merge = Merge {
             text: &mut self.text,
-            marker_text: self.side_file.as_mut().map(|(text, _)| text),
+            marker_text: self.side_file.as_mut().map(|(text, _)| text as &mut dyn Text),
             threads,
             markers,
             devices: DeviceNames::new(header),
-            arguments: Arguments::new(),
+            recent: Recent::for_lines(self.index.calls.iter().map(|block| block.entries).sum()),
         };
         let mut info = header.info.clone();
         info.complete &= merge.run(handler)?.is_continue();
@@ -139,16 +141,16 @@ impl<R: Read + Seek> Source for Reader<R> {
 }
 
 /// One read of a trace.
-struct Merge<'a, R> {
-    text: &'a mut Text<R>,
-    marker_text: Option<&'a mut Text<R>>,
+struct Merge<'a> {
+    text: &'a mut dyn Text,
+    marker_text: Option<&'a mut dyn Text>,
     threads: Vec<ThreadCursor>,
     markers: Vec<MarkerCursor>,
     devices: DeviceNames,
-    arguments: Arguments,
+    recent: Recent,
 }
 
-impl<R: Read + Seek> Merge<'_, R> {
+impl Merge<'_> {
     fn run(&mut self, handler: &mut dyn Handler) -> Result<ControlFlow<()>> {
         for markers in &mut self.markers {
             markers.advance(self.marker_text.as_deref_mut().unwrap_or(self.text))?;
@@ -185,7 +187,7 @@ impl<R: Read + Seek> Merge<'_, R> {
     /// Delivers a cursor's next record, and gives the time of the one after it.
     fn step(&mut self, cursor: usize, handler: &mut dyn Handler) -> Result<ControlFlow<(), Option<u64>>> {
         if let Some(thread) = self.threads.get_mut(cursor) {
-            if thread.deliver(self.text, &mut self.devices, &mut self.arguments, handler)?.is_break() {
+            if thread.deliver(self.text, &mut self.devices, &mut self.recent, handler)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }
             thread.advance(self.text)?;

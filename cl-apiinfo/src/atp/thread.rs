@@ -1,13 +1,14 @@
 //! One thread's records: each joins a line of the API section to a line of the timestamp section.
 
 use std::borrow::Cow;
-use std::io::{Read, Seek};
 use std::ops::{ControlFlow, Range};
 
+use super::call_line::CallLine;
 use super::fields::{Fields, Mismatch, text_of};
 use super::header::{DeviceNames, Header};
 use super::index::Block;
 use super::lines::{Lines, Text};
+use super::recent::{Parsed, Recent};
 use super::{MAX_DEVICES, call_line, time_line};
 use crate::{
     Arguments, CLAPIInfo, CLAPIType, CLKernelAPIInfo, Call, Command, Error, Function, Handler,
@@ -71,7 +72,7 @@ impl ThreadCursor {
     }
 
     #[inline]
-    pub fn advance<R: Read + Seek>(&mut self, text: &mut Text<R>) -> Result<()> {
+    pub fn advance(&mut self, text: &mut dyn Text) -> Result<()> {
         self.next = None;
         if self.sequence_id == self.entries || !self.times.advance(text)? {
             self.calls.release();
@@ -88,17 +89,17 @@ impl ThreadCursor {
 
     /// Gives the next record to `handler`, unless the file ends within it.
     #[inline]
-    pub fn deliver<R: Read + Seek>(
+    pub fn deliver(
         &mut self,
-        text: &mut Text<R>,
+        text: &mut dyn Text,
         devices: &mut DeviceNames,
-        arguments: &mut Arguments,
+        recent: &mut Recent,
         handler: &mut dyn Handler,
     ) -> Result<ControlFlow<()>> {
         let Some(head) = self.next.take() else { return Ok(ControlFlow::Continue(())) };
         self.calls.advance(text)?;
         call_line::complete(&mut self.calls, text)?;
-        let call = self.read_call(&head, arguments)?;
+        let call = self.read_call(&head, recent)?;
         let flow = self.join(call, Fields(&self.times.padded()[head.rest..]), devices, handler);
         let flow = match flow {
             Ok(flow) => flow,
@@ -121,17 +122,10 @@ impl ThreadCursor {
     }
 
     #[inline]
-    fn read_call<'a>(&'a self, head: &Head, arguments: &'a mut Arguments) -> Result<Call<'a>> {
-        let timed = &self.times.padded()[head.name.clone()];
-        let parts = call_line::split(self.calls.padded(), timed);
-        let [result, name, list] =
-            parts.map_err(|mismatch| self.calls.error(mismatch.expected, mismatch.found))?;
-        if name != timed {
-            let expected =
-                format!("the times of `{}`, the call on line {}", text_of(name), self.calls.number);
-            return Err(self.times.error(&expected, timed));
-        }
-        let line = call_line::parse(head.function, result, list, arguments);
+    fn read_call<'a>(&'a self, head: &Head, recent: &'a mut Recent) -> Result<Call<'a>> {
+        let name = &self.times.padded()[head.name.clone()];
+        let parse = |arguments: &mut Arguments| self.parse_call(head.function, name, arguments);
+        let Parsed { line, arguments, .. } = recent.get(head.function, self.calls.padded(), parse)?;
         Ok(Call {
             function: head.function,
             name: if head.function == Function::Unknown {
@@ -145,13 +139,26 @@ impl ThreadCursor {
             display_id: (head.function != Function::GetEventInfo).then_some(self.display_id),
             start_ns: head.start_ns,
             end_ns: head.end_ns,
-            comment: line.comment.map(|comment| arguments.text[comment].into()),
+            comment: line.comment.clone().map(|comment| arguments.text[comment].into()),
             arguments: Cow::Borrowed(arguments),
             status: line.status,
             returned: line.returned,
             consecutive_calls: line.consecutive_calls,
             is_host_call: true,
         })
+    }
+
+    /// Parses the current line of the API section, which must call the function named `timed`.
+    fn parse_call(&self, function: Function, timed: &[u8], arguments: &mut Arguments) -> Result<CallLine> {
+        let parts = call_line::split(self.calls.padded(), timed);
+        let [result, name, list] =
+            parts.map_err(|mismatch| self.calls.error(mismatch.expected, mismatch.found))?;
+        if name != timed {
+            let expected =
+                format!("the times of `{}`, the call on line {}", text_of(name), self.calls.number);
+            return Err(self.times.error(&expected, timed));
+        }
+        Ok(call_line::parse(function, result, list, arguments))
     }
 
     /// Adds the rest of the timestamp line to the call, and hands over the record of its class.

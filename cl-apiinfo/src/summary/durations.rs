@@ -32,6 +32,7 @@ impl Durations {
         }
     }
 
+    #[cold]
     fn keep(&mut self, duration_ns: u64) {
         if self.values.len() < Timing::EXACT_CALLS {
             return self.values.push(duration_ns);
