@@ -139,7 +139,7 @@ fn launch_shapes_are_judged_by_their_own_device() {
     let mut cpu = gpu("cpu", "AuthenticAMD", Some(64));
     cpu.kind = Some(DeviceKind::Cpu);
     let (small, lanes) = ("small-global-size", "work-group-size");
-    let cases: [(&Device, u64, &[u64], Option<(&str, u64)>); 12] = [
+    let cases: [(_, u64, &[u64], _); 12] = [
         (&old_amd, 1280, &[], Some((small, 3_000))),
         (&old_amd, 2560, &[], None),
         (&old_amd, 9600, &[96], Some((lanes, 1_500))),
