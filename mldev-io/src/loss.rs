@@ -58,7 +58,11 @@ impl Loss {
             Job { real: ElementType::F32, params, ..job }
                 .dequantize(&codes[bytes(&stage, to.bits())], cast_slice_mut(restored));
             if from == ElementType::F64 {
-                self.add_errors(src[bytes(&stage, 64)].as_chunks().0, f64::from_ne_bytes, restored);
+                let originals = src[bytes(&stage, 64)].as_chunks().0;
+                self.add_errors(originals, f64::from_ne_bytes, restored);
+                if !to.is_real() {
+                    self.clipped += count_beyond_f32(originals, restored);
+                }
             } else {
                 vectorized(
                     base.backend(),
@@ -147,6 +151,14 @@ impl Loss {
     pub fn snr_db(&self) -> Option<f64> {
         Some(10.0 * (self.signal_energy / self.error_energy).log10()).filter(|ratio| ratio.is_finite())
     }
+}
+
+/// Counts the finite values that were saturated as if infinite, because codes are made from an `f32`.
+fn count_beyond_f32(originals: &[[u8; 8]], restored: &[f32]) -> u64 {
+    let pairs = originals.iter().map(|&bytes| f64::from_ne_bytes(bytes)).zip(restored);
+    pairs
+        .filter(|&(value, back)| value.is_finite() && (value as f32).is_infinite() && back.is_finite())
+        .count() as u64
 }
 
 #[derive(Default)]

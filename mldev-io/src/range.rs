@@ -129,7 +129,7 @@ impl ValueRange {
     /// An unsigned type then clips negative values; see [`asymmetric`](Self::asymmetric). A range
     /// that is empty or all zero gives scale 1.
     pub fn symmetric(self, element: ElementType) -> Scale {
-        scale_for(self.max.max(-self.min).max(0.0), element.max_value())
+        scale_for(self.max.max(-self.min).max(0.0), element.max_value(), element)
     }
 
     /// The scale and zero point that spread the range, widened to hold 0, over all codes of an
@@ -140,8 +140,8 @@ impl ValueRange {
         let Some((least, greatest)) = element.integer_range() else { return (self.symmetric(element), 0) };
         let (min, max, steps) = (self.min.min(0.0), self.max.max(0.0), (greatest - least) as f32);
         let scale = match max - min {
-            f32::INFINITY => scale_for(max / 2.0 - min / 2.0, steps / 2.0),
-            span => scale_for(span, steps),
+            f32::INFINITY => scale_for(max / 2.0 - min / 2.0, steps / 2.0, element),
+            span => scale_for(span, steps, element),
         };
         let zero_point = match element.class() {
             Class::Signed if min == max => 0,
@@ -151,7 +151,19 @@ impl ValueRange {
     }
 }
 
-/// A subnormal scale would be too coarse to cover its range, and devices flush it to zero.
-fn scale_for(span: f32, steps: f32) -> Scale {
-    if span == 0.0 { Scale::ONE } else { Scale((span / steps).max(f32::MIN_POSITIVE)) }
+fn scale_for(span: f32, steps: f32, element: ElementType) -> Scale {
+    if span == 0.0 {
+        return Scale::ONE;
+    }
+    // A subnormal scale would be too coarse to cover its range, and devices flush it to zero.
+    let scale = (span / steps).max(f32::MIN_POSITIVE);
+    Scale(if element.is_integer() && element.bits() >= 32 {
+        // As an `f32`, `steps` is one past the largest code.
+        scale.next_up()
+    } else if (scale * steps).is_infinite() {
+        // Attention masks hold `f32::MIN`, which must come back finite.
+        scale.next_down()
+    } else {
+        scale
+    })
 }

@@ -134,6 +134,25 @@ fn loss_sorts_each_element_into_its_count() {
 }
 
 #[test]
+fn a_scale_from_the_range_neither_clips_nor_overflows() {
+    for values in [[0.0, 0.7], [0.0, 1.0], [0.0, f32::MAX], [f32::MIN, 0.0]] {
+        for code in [I4, I8, I16, I32, I64, E4m3fn, E5m2, E2m1] {
+            let loss =
+                loss_of(&values, code, params(Rule::Onnx, ValueRange::of(&values).symmetric(code).get()));
+            assert_eq!((loss.clipped(), loss.overflowed()), (0, 0), "{values:?} as {code}");
+        }
+    }
+}
+
+#[test]
+fn an_f64_beyond_f32_counts_as_clipped() {
+    let (values, mut codes, mut loss) = ([1e300, -1e39, 1.0, f64::INFINITY], [0; 4], Loss::default());
+    quantize_bytes(F64, cast_slice(&values), I8, &mut codes, Params::CAST).unwrap();
+    loss.measure(F64, cast_slice(&values), I8, &codes, Params::CAST).unwrap();
+    assert_eq!((codes, loss.clipped(), loss.non_finite()), ([127, 128, 1, 127], 2, 1));
+}
+
+#[test]
 fn loss_is_measured_against_the_f64_itself() {
     let (values, mut codes, mut loss) = ([1.0 + 2_f64.powi(-30), 1e300], [0; 8], Loss::default());
     quantize_bytes(F64, cast_slice(&values), F32, &mut codes, Params::CAST).unwrap();
