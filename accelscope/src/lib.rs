@@ -8,6 +8,7 @@ mod export;
 mod hip;
 mod html;
 mod input;
+mod interrupt;
 mod kind;
 mod occupancy;
 mod opencl;

@@ -3,12 +3,13 @@
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
+use crate::interrupt::{self, Unfinished};
 use crate::text;
 
 /// The version of every JSON document.
@@ -39,9 +40,9 @@ pub fn write(path: Option<&Path>, produce: impl FnOnce(&mut dyn Write) -> Result
     if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
         return stream(File::create(path).with_context(|| format!("cannot write {name}"))?, &name, produce);
     }
-    let mut staged = Staged::beside(path)?;
-    stream(staged.file(), &name, produce)?;
-    staged.commit()
+    let staged = Staged::beside(path)?;
+    stream(staged.open()?, &name, produce)?;
+    commit([staged])
 }
 
 fn stream(sink: impl Write, name: &str, produce: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
@@ -73,11 +74,14 @@ impl<W: Write> Write for Watched<W> {
     }
 }
 
-/// A file that takes its name only on [`Staged::commit`]. Dropping it leaves the old file in place.
+/// A file that takes its name only on [`commit`]. Dropping it, or a signal, leaves the old file in place.
+///
+/// It holds no descriptor, so any number can wait.
 #[derive(Debug)]
 pub struct Staged {
-    file: NamedTempFile,
-    target: std::path::PathBuf,
+    path: TempPath,
+    target: PathBuf,
+    _unfinished: Unfinished,
 }
 
 impl Staged {
@@ -86,24 +90,31 @@ impl Staged {
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let folder = target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         // `create_new` gives the permissions of an ordinary file, where `tempfile` would give private ones.
-        let file = tempfile::Builder::new()
+        let (_unfinished, path) = tempfile::Builder::new()
             .prefix(".accelscope-")
-            .make_in(folder, |path| File::create_new(path))
-            .with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { file, target })
+            .make_in(folder, |path| Unfinished::create(path, |path| File::create_new(path)))
+            .with_context(|| format!("cannot write {}", path.display()))?
+            .into_parts();
+        Ok(Self { path, target, _unfinished })
     }
 
-    pub fn file(&mut self) -> &mut File {
-        self.file.as_file_mut()
+    pub fn open(&self) -> Result<File> {
+        let file = File::options().write(true).open(&self.path);
+        file.with_context(|| format!("cannot write {}", self.target.display()))
     }
 
-    pub fn commit(self) -> Result<()> {
+    fn rename(self) -> Result<()> {
         let cannot = || format!("cannot write {}", self.target.display());
         if let Ok(old) = fs::metadata(&self.target) {
-            self.file.as_file().set_permissions(old.permissions()).with_context(cannot)?;
+            fs::set_permissions(&self.path, old.permissions()).with_context(cannot)?;
         }
-        self.file.persist(&self.target).map(drop).map_err(|failure| failure.error).with_context(cannot)
+        self.path.persist(&self.target).map_err(|failure| failure.error).with_context(cannot)
     }
+}
+
+/// Gives files their names. A signal waits until all have them.
+pub fn commit(files: impl IntoIterator<Item = Staged>) -> Result<()> {
+    interrupt::deferred(|| files.into_iter().try_for_each(Staged::rename))
 }
 
 /// Writes one JSON document: `schema`, `kind`, then the fields of `body`.

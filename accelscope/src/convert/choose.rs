@@ -42,12 +42,17 @@ pub fn apply(args: &Args, source: &mut Source, only_one: bool) -> Result<()> {
         calibration::read(file).with_context(|| path.display().to_string())
     });
     let is_alone = only_one || source.shards.is_empty();
+    let is_float = |tensor: &Tensor| {
+        tensor.element().is_some_and(ElementType::is_real) && !tensor.is_activation_parameter()
+    };
+    let has_floats = source.tensors.iter().any(|tensor| selection.has(tensor) && is_float(tensor));
     let mut chooser = Chooser {
         args,
         granularity,
         cache: cache.transpose()?,
         is_single,
         is_alone,
+        has_floats,
         used: Used::default(),
         overruled: 0,
     };
@@ -172,6 +177,8 @@ struct Chooser<'a> {
     is_single: bool,
     /// Whether the input or the output is a bare array, so that passing it through would be no answer.
     is_alone: bool,
+    /// Whether floats are selected. `--scale` is then theirs, and says nothing of codes that lie beside them.
+    has_floats: bool,
     used: Used,
     /// How many tensors had other scales than the options give.
     overruled: u64,
@@ -195,7 +202,8 @@ impl Chooser<'_> {
         let is_bare = !element.is_real() && tensor.granularity().is_none();
         // Wide integers are indices and counters, unless the user points at them.
         let holds_codes = !element.is_real() && (!is_bare || element.bits() < 32 || self.is_single);
-        let describes_input = holds_codes && (to.is_real() || (is_bare && element == to));
+        let takes_label = is_bare && element == to && (self.cache.is_some() || !self.has_floats);
+        let describes_input = holds_codes && (to.is_real() || takes_label);
         if describes_input && let Some(scales) = self.scales_for(tensor, element)? {
             let granularity = self.granularity_for(tensor);
             self.overruled += u64::from(tensor.declare_scales(granularity, &scales, &args.zero_point)?);

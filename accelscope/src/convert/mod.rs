@@ -2,9 +2,9 @@
 
 mod args;
 mod choose;
-mod interrupt;
 mod open;
 mod save;
+mod shards;
 mod show;
 
 use std::path::{Path, PathBuf};
@@ -24,13 +24,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     // The bar counts elements, whose cost varies less with their type than that of bytes.
     let elements: u64 = source.tensors.iter().map(|tensor| tensor.elements() as u64).sum();
     let bar = progress::bar("converting", elements * 4);
-    let outcomes = interrupt::deferred(|| {
-        let outcomes = destination.write(&source, &mut |done| bar.inc(done * 4));
-        bar.finish_and_clear();
-        outcomes
-    });
+    let outcomes = destination.write(&source, &mut |done| bar.inc(done * 4));
+    bar.finish_and_clear();
     let outcomes =
         outcomes.with_context(|| format!("cannot convert {} to {}", source.name, args.output.display()))?;
+    source.warnings.extend(destination.warning(&source, &outcomes));
 
     let report = show::Report::new(args, &source, &outcomes);
     output::write(None, |out| match args.format {

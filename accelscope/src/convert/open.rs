@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use mldev_io::checkpoint::{self, Config, Index, Tensor};
 use mldev_io::{npy, raw, safetensors};
 
+use super::shards::Shards;
 use super::{Args, Container, side_file};
 use crate::input::Input;
 
@@ -128,15 +129,15 @@ impl Source {
         let index = Index::read(input.file()?).context(self.name.clone())?;
         let path =
             input.path().context("an index must be named, so that its shards can be found beside it")?;
-        let mut shards = Vec::new();
+        let (mut shards, files) = (Vec::new(), Shards::default());
         for name in index.shards() {
             let shard_path = path.with_file_name(name);
             ensure!(shard_path.exists(), "{}: its shard {} is missing", self.name, shard_path.display());
-            let shard = self.read(&shard_path, |file| {
-                let shard = safetensors::read(file)?;
-                index.check(name, &shard).map(|()| shard)
-            })?;
+            let shard = safetensors::read(files.reader(&shard_path))
+                .and_then(|shard| index.check(name, &shard).map(|()| shard))
+                .with_context(|| shard_path.display().to_string())?;
             shards.push((name.to_owned(), shard));
+            self.files.push(shard_path);
         }
         self.index = Some((file_name(Some(path)), index));
         self.join(args, input, shards)

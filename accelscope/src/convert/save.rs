@@ -6,13 +6,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use mldev_io::checkpoint::Outcome;
+use mldev_io::checkpoint::{Outcome, Tensor};
 use mldev_io::{npy, raw, safetensors};
 
-use super::interrupt::Interruptible;
 use super::open::{CONFIG, INDEX_END, Source};
 use super::{Container, side_file};
-use crate::output::Staged;
+use crate::interrupt::Unfinished;
+use crate::output::{self, Staged};
+use crate::text;
 
 #[derive(Debug)]
 pub enum Destination {
@@ -59,24 +60,51 @@ impl Destination {
             Self::File(Container::Safetensors, path) => {
                 let metadata: BTreeMap<_, _> =
                     source.shards.iter().rev().flat_map(|shard| shard.metadata.clone()).collect();
-                let mut out = stage(path, source)?;
-                let outcomes =
-                    safetensors::write(&source.tensors, &metadata, Interruptible(out.file()), progress)?;
-                out.commit().map(|()| outcomes)
+                let out = stage(path, source)?;
+                let outcomes = safetensors::write(&source.tensors, &metadata, out.open()?, progress)?;
+                output::commit([out]).map(|()| outcomes)
             }
             Self::File(container, path) => Ok(vec![write_array(*container, path, source, progress)?]),
             Self::Folder { folder, index_name } => {
-                let is_new = !folder.exists();
-                if is_new {
-                    fs::create_dir(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-                }
+                let created =
+                    (!folder.exists()).then(|| Unfinished::create(folder, |path| fs::create_dir(path)));
+                let created =
+                    created.transpose().with_context(|| format!("cannot create {}", folder.display()))?;
                 write_folder(folder, index_name.as_deref(), source, progress).inspect_err(|_| {
                     // The staged files are gone by now. If the folder cannot go too, the first error matters more.
-                    let _ = is_new.then(|| fs::remove_dir(folder));
+                    let _ = created.as_ref().map(|_| fs::remove_dir(folder));
                 })
             }
         }
     }
+
+    /// Says so if weights keep scales that the new configuration no longer mentions.
+    pub fn warning(&self, source: &Source, outcomes: &[Outcome]) -> Option<String> {
+        let config = source.config.as_ref().filter(|_| matches!(self, Self::Folder { .. }))?;
+        let kept = source.tensors.iter().zip(outcomes).filter(|&done| keeps_scales(done)).count();
+        let is_cut = !scheme_holds(source, outcomes) && config.text() != config.text_without_scheme();
+        (is_cut && kept > 0).then(|| {
+            format!(
+                "the output mixes the checkpoint's scheme with another form, so the new {CONFIG} drops it, and \
+                 other programs would ignore the scales of {}",
+                text::counted(kept as u64, "tensor")
+            )
+        })
+    }
+}
+
+fn keeps_scales((tensor, outcome): (&Tensor, &Outcome)) -> bool {
+    tensor.granularity().is_some() && outcome.loss.is_none()
+}
+
+/// Whether the input's scheme describes the output too, as it does when only norms and biases change type.
+fn scheme_holds(source: &Source, outcomes: &[Outcome]) -> bool {
+    let done = || source.tensors.iter().zip(outcomes);
+    let changes_scales = |(tensor, outcome): (&Tensor, &Outcome)| {
+        outcome.loss.is_some() && tensor.granularity().or(outcome.granularity).is_some()
+    };
+    outcomes.iter().all(|outcome| outcome.loss.is_none())
+        || (done().any(keeps_scales) && !done().any(changes_scales))
 }
 
 fn stage(path: &Path, source: &Source) -> Result<Staged> {
@@ -100,19 +128,16 @@ fn write_array(
     progress: &mut dyn FnMut(u64),
 ) -> Result<Outcome> {
     let side_path = side_file(path);
-    let (mut out, mut side) = (stage(path, source)?, stage(&side_path, source)?);
-    let (tensor, codes) = (&source.tensors[0], Interruptible(out.file()));
+    let (out, side) = (stage(path, source)?, stage(&side_path, source)?);
     let outcome = match container {
-        Container::Npy => npy::write(tensor, codes, side.file(), progress)?,
-        _ => raw::write(tensor, codes, side.file(), progress)?,
+        Container::Npy => npy::write(&source.tensors[0], out.open()?, side.open()?, progress)?,
+        _ => raw::write(&source.tensors[0], out.open()?, side.open()?, progress)?,
     };
-    if outcome.has_side_file {
-        side.commit()?;
-    } else if side_path.exists() {
+    if !outcome.has_side_file && side_path.exists() {
         // It described the file that is being replaced, and would be applied to the new one.
         fs::remove_file(&side_path).with_context(|| format!("cannot remove {}", side_path.display()))?;
     }
-    out.commit().map(|()| outcome)
+    output::commit(outcome.has_side_file.then_some(side).into_iter().chain([out])).map(|()| outcome)
 }
 
 /// The user names a folder, not its `config.json`, which may belong to something else altogether.
@@ -147,27 +172,22 @@ fn write_folder(
     let (index, config) = (index.transpose()?, config.transpose()?);
 
     let (mut outcomes, mut rest) = (Vec::new(), source.tensors.as_slice());
-    for (number, (shard, out)) in source.shards.iter().zip(&mut files).enumerate() {
+    for (number, (shard, out)) in source.shards.iter().zip(&files).enumerate() {
         let (tensors, later) = rest.split_at(rest.partition_point(|tensor| tensor.shard() == number));
-        outcomes.extend(safetensors::write(
-            tensors,
-            &shard.metadata,
-            Interruptible(out.file()),
-            &mut *progress,
-        )?);
+        outcomes.extend(safetensors::write(tensors, &shard.metadata, out.open()?, &mut *progress)?);
         rest = later;
     }
-    let done = || source.tensors.iter().zip(&outcomes);
-    if let Some((config, mut out)) = config {
-        let scheme_holds = done().all(|(_, outcome)| outcome.loss.is_none());
+    if let Some((config, out)) = config {
+        let scheme_holds = scheme_holds(source, &outcomes);
         let text = if scheme_holds { config.text().to_owned() } else { config.text_without_scheme() };
-        out.file().write_all(text.as_bytes())?;
+        out.open()?.write_all(text.as_bytes())?;
         files.push(out);
     }
-    if let Some((index, mut out)) = index {
-        let placed = done().map(|(tensor, outcome)| (source.shards[tensor.shard()].name.as_str(), outcome));
-        index.write_for(placed, out.file())?;
+    if let Some((index, out)) = index {
+        let done = source.tensors.iter().zip(&outcomes);
+        let placed = done.map(|(tensor, outcome)| (source.shards[tensor.shard()].name.as_str(), outcome));
+        index.write_for(placed, out.open()?)?;
         files.push(out);
     }
-    files.into_iter().try_for_each(Staged::commit).map(|()| outcomes)
+    output::commit(files).map(|()| outcomes)
 }

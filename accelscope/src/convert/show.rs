@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use anyhow::Result;
-use mldev_io::Loss;
 use mldev_io::checkpoint::{Granularity, Outcome, Tensor};
 use mldev_io::layout::Layout;
+use mldev_io::{ElementType, Loss};
 use serde::Serialize;
 
 use super::open::Source;
@@ -252,6 +252,13 @@ fn warnings(args: &Args, rows: &[Row<'_>]) -> Vec<String> {
     let all_lost =
         |error: Errors| if error.snr_db.is_some_and(|snr| snr < 0.01) { error.flushed_to_zero } else { 0 };
     note(&all_lost, "became 0, and next to nothing is left; is the scale too large?");
+    let is_wide = |from: ElementType| from.is_integer() && from.bits() >= 32;
+    let rounded = rows.iter().find(|row| row.converted && row.from.parse().is_ok_and(is_wide));
+    if let Some(Row { name, from, .. }) = rounded.filter(|_| to == ElementType::F64) {
+        warnings.push(format!(
+            "{from} is scaled in f32, so codes of `{name}` beyond ±16,777,216 were rounded, which its error leaves out"
+        ));
+    }
     if rows.iter().all(|row| !row.converted && row.from_layout == row.layout) {
         warnings
             .push(format!("nothing was converted: the chosen tensors are {to} already, or hold no floats"));

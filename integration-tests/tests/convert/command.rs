@@ -194,24 +194,20 @@ fn input_is_known_by_its_content_even_from_a_pipe() {
 }
 
 #[test]
-#[cfg(unix)]
-fn an_interrupted_conversion_leaves_nothing() {
-    use std::os::unix::process::ExitStatusExt;
+fn a_scale_for_floats_is_not_given_to_the_integers_beside_them() {
+    let tensors = [("ids", "I8", &[2][..], &[3, 4][..]), ("w", "F32", &[2], &floats(&[1.0, 2.0]))];
+    let folder = Folder::with(&[("in.safetensors", &safetensors(&tensors))]);
+    folder.convert("in.safetensors q.safetensors --to int8 --scale 0.5").text();
+    folder.convert("q.safetensors back.safetensors --to f32").text();
+    assert_eq!(folder.tensor("back.safetensors", "ids"), ("I8".to_owned(), vec![3, 4]));
+    assert_eq!(folder.tensor("back.safetensors", "w").1, floats(&[1.0, 2.0]));
+}
 
-    let folder = Folder::with(&[]);
-    // A sparse file, which takes no room and long enough to convert.
-    File::create(folder.path("in.bin")).unwrap().set_len(8 << 30).unwrap();
-    let mut command = accelscope();
-    command
-        .current_dir(folder.path(""))
-        .args("convert in.bin out.bin --from f64 --to int2 --scale 1".split(' '));
-    let mut child = command.spawn().unwrap();
-    while folder.names().len() == 1 && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(std::time::Duration::from_millis(5));
-    }
-    Outcome::of(std::process::Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())])).text();
-    assert_eq!(child.wait().unwrap().signal(), Some(15));
-    assert_eq!(folder.names(), ["in.bin"]);
+#[test]
+fn wide_integers_that_f64_could_hold_are_not_rounded_in_silence() {
+    let folder = Folder::with(&[("in.npy", &npy("<i4", false, "(1,)", &16_777_217_i32.to_le_bytes()))]);
+    assert!(folder.convert("in.npy out.bin --to f64 --scale 1").stderr.contains("16,777,216"));
+    assert_eq!(folder.read("out.bin"), 16_777_216_f64.to_le_bytes());
 }
 
 #[test]

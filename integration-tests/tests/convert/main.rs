@@ -7,5 +7,7 @@ mod bad_input;
 mod command;
 mod files;
 mod layouts;
+#[cfg(unix)]
+mod process;
 mod reference;
 mod schemes;

@@ -2,11 +2,12 @@
 
 use std::fs::File;
 
-use integration_tests::shared;
+use integration_tests::{repo, shared};
 use mldev_io::checkpoint::{Config, Index};
 use serde_json::{Value, json};
 
 use crate::files::{Folder, Stored, floats, safetensors};
+use crate::support::run;
 
 /// 1.0 in e4m3fn.
 const ONE: u8 = 0x38;
@@ -48,6 +49,20 @@ fn tiles_multiply_and_the_index_and_configuration_follow() {
     folder.convert(&format!("out again.v2/{INDEX} --to fp8 --block 2x2")).text();
     folder.convert("again.v2 last.v3 --to f32").text();
     assert_eq!(folder.raw("last.v3", "--to f32"), expected);
+}
+
+#[test]
+fn the_scheme_stays_while_it_holds_and_a_mixture_is_warned_of() {
+    let (folder, sample) = (Folder::with(&[]), repo("samples/synthetic-fp8"));
+    let convert = |out: &str, pattern| {
+        let done = run(&[&"convert", &sample, &folder.path(out), &"--to=f16", &"--include", &pattern]);
+        done.text();
+        let config: Value = serde_json::from_slice(&folder.read(&format!("{out}/config.json"))).unwrap();
+        (config["quantization_config"].is_object(), done.stderr.contains("would ignore the scales"))
+    };
+    assert_eq!(convert("norms", "norm.*"), (true, false));
+    assert_eq!(convert("some", "up.*"), (false, true));
+    assert_eq!(convert("all", "*"), (false, false));
 }
 
 #[test]
