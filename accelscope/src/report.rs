@@ -34,6 +34,27 @@ pub struct Args {
     pub dla: crate::dla::Options,
 }
 
+impl Args {
+    /// Refuses an option that an input of this kind would ignore.
+    pub fn suit(&self, kind: Kind) -> Result<Kind> {
+        use Kind::{Dla, Hip, Occupancy, OpenCl};
+        let options: [(&str, bool, &[Kind]); 8] = [
+            ("--from", self.opencl.from.is_some(), &[OpenCl]),
+            ("--to", self.opencl.to.is_some(), &[OpenCl]),
+            ("--code-object", !self.occupancy.code_object.is_empty(), &[OpenCl, Hip]),
+            ("--target", self.occupancy.target.is_some(), &[OpenCl, Hip, Occupancy]),
+            ("--agents", self.hip.agents.is_some(), &[Hip]),
+            ("--loadable", self.dla.loadable.is_some(), &[Dla]),
+            ("--build-log", self.dla.build_log.is_some(), &[Dla]),
+            ("--statistics", self.dla.statistics.is_some(), &[Dla]),
+        ];
+        match options.iter().find(|(_, is_given, kinds)| *is_given && !kinds.contains(&kind)) {
+            Some((option, ..)) => anyhow::bail!("{option} does not apply to {}", kind.describe()),
+            None => Ok(kind),
+        }
+    }
+}
+
 /// The file at `path`, or the kernel trace in that folder. Any other folder is `None`, and stands for its kernels.
 pub fn open(path: &Path) -> Result<Option<Input>> {
     let file = if path.is_dir() { crate::hip::trace_in(path)? } else { Some(path.to_owned()) };
@@ -42,7 +63,7 @@ pub fn open(path: &Path) -> Result<Option<Input>> {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let Some(input) = open(&args.file)? else { return crate::occupancy::report_folder(args) };
-    match Kind::of(&input)? {
+    match args.suit(Kind::of(&input)?)? {
         Kind::OpenCl => crate::opencl::report(&input, args),
 
         Kind::Occupancy => crate::occupancy::report(&input, args),

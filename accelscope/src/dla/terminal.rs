@@ -25,6 +25,7 @@ pub fn write(
     profile: &Profile,
     summary: &Summary,
     loadable: Option<&Loadable>,
+    show_all: bool,
 ) -> io::Result<()> {
     verdict(profile, summary).iter().try_for_each(|sentence| paragraph(out, "", sentence))?;
     if !profile.notes.is_empty() {
@@ -36,9 +37,9 @@ pub fn write(
     }
     time(out, summary)?;
     engines(out, profile, summary)?;
-    layers(out, profile, summary)?;
+    layers(out, profile, summary, show_all)?;
     gaps(out, profile, summary)?;
-    fallbacks(out, profile)
+    fallbacks(out, profile, if show_all { usize::MAX } else { LISTED_ROWS })
 }
 
 fn heading(out: &mut dyn Write, title: &str) -> io::Result<()> {
@@ -47,7 +48,7 @@ fn heading(out: &mut dyn Write, title: &str) -> io::Result<()> {
 
 fn rest(out: &mut dyn Write, shown: usize, all: usize) -> io::Result<()> {
     if all > shown {
-        writeln!(out, "  and {} more; --format json has all", count((all - shown) as u64))
+        writeln!(out, "  and {} more (--all shows them)", count((all - shown) as u64))
     } else {
         Ok(())
     }
@@ -123,12 +124,12 @@ fn plural_title(profile: &Profile) -> String {
     format!("{}{}s", noun[..1].to_uppercase(), &noun[1..])
 }
 
-fn layers(out: &mut dyn Write, profile: &Profile, summary: &Summary) -> io::Result<()> {
+fn layers(out: &mut dyn Write, profile: &Profile, summary: &Summary, show_all: bool) -> io::Result<()> {
     let all = profile.layers.len();
     let timed = !summary.slowest.is_empty();
     let shown: Vec<usize> = if !timed {
-        (0..all.min(LISTED_ROWS)).collect()
-    } else if all <= ALL_ROWS {
+        (0..if show_all { all } else { all.min(LISTED_ROWS) }).collect()
+    } else if show_all || all <= ALL_ROWS {
         summary
             .slowest
             .iter()
@@ -228,13 +229,13 @@ fn gaps(out: &mut dyn Write, profile: &Profile, summary: &Summary) -> io::Result
     table.write(out)
 }
 
-fn fallbacks(out: &mut dyn Write, profile: &Profile) -> io::Result<()> {
+fn fallbacks(out: &mut dyn Write, profile: &Profile, most: usize) -> io::Result<()> {
     let Some(fallbacks) = profile.fallbacks.as_ref().filter(|fallbacks| !fallbacks.is_empty()) else {
         return Ok(());
     };
     heading(out, "Fell back to the GPU")?;
     let mut table = Table::new(&["Layer", "Type", "Reason"].map(Column::Text));
-    for fallback in fallbacks.iter().take(LISTED_ROWS) {
+    for fallback in fallbacks.iter().take(most) {
         let reason = fallback
             .reason
             .as_deref()
@@ -246,5 +247,5 @@ fn fallbacks(out: &mut dyn Write, profile: &Profile) -> io::Result<()> {
         ]);
     }
     table.write(out)?;
-    rest(out, LISTED_ROWS, fallbacks.len())
+    rest(out, most, fallbacks.len())
 }

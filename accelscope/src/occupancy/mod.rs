@@ -23,6 +23,7 @@ pub use open::{Kernels, recognize};
 pub use rows::write_json;
 
 use crate::input::Input;
+use crate::kind::Kind;
 use crate::output::{self, Format};
 use crate::{report, text};
 
@@ -93,6 +94,7 @@ fn as_verb(args: &report::Args) -> Args {
 }
 
 pub fn report_folder(args: &report::Args) -> Result<ExitCode> {
+    args.suit(Kind::Occupancy)?;
     run(&as_verb(args))
 }
 

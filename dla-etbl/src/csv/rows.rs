@@ -7,6 +7,11 @@ use crate::layer::nanoseconds;
 use crate::limits::{MAX_LAYERS, MAX_TIME_NS};
 use crate::{Details, Engine, Error, Layer, Profile, Result, Source};
 
+/// What C and DOS end a text with.
+const END_MARKS: [char; 2] = ['\0', '\u{1a}'];
+/// The decimals of every time that cuDLA prints. A spreadsheet drops the zeros among them.
+const DECIMALS: usize = 6;
+
 /// Parses a profile from text.
 ///
 /// Title rows, blank rows, a final NUL, either kind of quote, any line end, and semicolons or tabs with
@@ -15,12 +20,13 @@ use crate::{Details, Engine, Error, Layer, Profile, Result, Source};
 /// # Errors
 /// With the line, if a column is missing, a time is not a number, or a layer ends before it starts.
 pub fn parse(text: &str) -> Result<Profile> {
-    let text = text.trim_end_matches(['\0', '\u{1a}']);
+    let has_end_mark = text.ends_with(END_MARKS);
+    let text = text.trim_end_matches(END_MARKS);
     let (header, mut rows) = Header::find(text)?;
     let mut profile = Profile::new(Source::CudlaCsv, Vec::new());
     let mut cells = Vec::new();
     let mut remarks: Option<(u64, u64)> = None;
-    let mut repeated_header = None;
+    let (mut repeated_header, mut keeps_zeros) = (None, false);
     while !rows.rest.is_empty() {
         let line = rows.line;
         let opens_with_quote = rows.rest.starts_with(['\'', '"']);
@@ -37,18 +43,19 @@ pub fn parse(text: &str) -> Result<Profile> {
             remarks.get_or_insert((line, 0)).1 += 1;
             continue;
         }
-        let layer = match layer(&header, &mut cells, rows.delimiter) {
-            Ok(layer) => layer,
-            Err(_) if unterminated && cells.len() < header.titles.len() => {
-                profile.complete = false;
-                profile.note(
-                    "cut-short",
-                    format!("The file stops in the middle of line {line}, which is left out."),
-                );
-                break;
-            }
-            Err(message) => return Err(Error::at_line(line, message)),
-        };
+        let end = cells.last().filter(|_| header.end == Some(cells.len() - 1)).map(|cell| &*cell.text);
+        let lacks_digits = keeps_zeros && !has_end_mark && end.is_some_and(|end| decimals(end) < DECIMALS);
+        keeps_zeros |= end.is_some_and(|end| decimals(end) == DECIMALS && end.ends_with('0'));
+        let layer = layer(&header, &mut cells, rows.delimiter);
+        if unterminated && (lacks_digits || (layer.is_err() && cells.len() < header.titles.len())) {
+            profile.complete = false;
+            profile.note(
+                "cut-short",
+                format!("The file stops in the middle of line {line}, which is left out."),
+            );
+            break;
+        }
+        let layer = layer.map_err(|message| Error::at_line(line, message))?;
         if let (Some(line), Some(last)) = (repeated_header.take(), profile.layers.last())
             && layer.start_ns <= last.start_ns
         {
@@ -64,6 +71,10 @@ pub fn parse(text: &str) -> Result<Profile> {
         );
     }
     Ok(profile)
+}
+
+fn decimals(number: &str) -> usize {
+    number.split_once(['.', ',']).map_or(0, |(_, fraction)| fraction.len())
 }
 
 /// Whether a row is a comment, or other output of the program that printed the CSV.

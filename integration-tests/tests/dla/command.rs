@@ -57,6 +57,27 @@ fn a_long_profile_shows_its_slowest() {
 }
 
 #[test]
+fn all_shows_every_row() {
+    let rows: String = (0..100).map(|nth| format!("'layer {nth}',{nth},{nth}.{nth:02}\n")).collect();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("layer_name,start_ms,end_ms\n{rows}")).unwrap();
+    let outcome = run(&[&"report", &file.path(), &"--all"]);
+    assert!((0..100).all(|nth| outcome.text().contains(&format!("{nth}  layer {nth} "))));
+}
+
+#[test]
+fn an_option_of_another_kind_of_input_is_refused() {
+    for (arguments, message) in [
+        ("cudla-synthetic.csv --from 1ms", "--from does not apply to a DLA profile"),
+        ("../rocprofv3 --to 1ms", "--to does not apply to a rocprofv3 kernel trace"),
+        ("../triton-cache --code-object x", "--code-object does not apply to AMD kernels"),
+        ("../heat.clcap --loadable x", "--loadable does not apply to an OpenCL run"),
+    ] {
+        assert!(report(arguments).refusal().contains(message), "{arguments}");
+    }
+}
+
+#[test]
 fn names_stay_text() {
     let text = "layer_name,start_ms,end_ms,name,=x\n'=cmd()\x1b[2J',0,1,@a,\x1b]0;\n";
     assert!(!report_on(text, "table").text().contains('\x1b'));

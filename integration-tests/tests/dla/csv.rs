@@ -100,6 +100,17 @@ fn a_cut_row_and_stray_output_are_noted() {
 }
 
 #[test]
+fn a_cut_inside_the_last_time_is_told_from_dropped_zeros() {
+    let printed = "layer_name,start_ms,end_ms\n'a',0.004100,0.612300\n'b',0.598800,0.903450";
+    let read = |text: &str| csv::parse(text).map(|profile| (profile.complete, profile.layers.len())).unwrap();
+    for lost in 1..="0.903450".len() {
+        assert_eq!(read(&printed[..printed.len() - lost]), (false, 1), "{lost}");
+    }
+    assert_eq!(read(printed), (true, 2));
+    assert_eq!(read("layer_name,start_ms,end_ms\na,0.0041,0.612301\nb,0.598801,0.90345"), (true, 2));
+}
+
+#[test]
 fn limits_hold() {
     let wide =
         |columns: usize| csv::parse(&format!("layer_name,start_ms,end_ms{}\n", ",x".repeat(columns - 3)));
