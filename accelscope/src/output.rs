@@ -30,6 +30,15 @@ pub enum Format {
     Html,
 }
 
+/// Refuses an output that would replace the input, which may be the only copy of a run.
+pub fn spare_input(input: &Path, output: Option<&Path>) -> Result<()> {
+    let file =
+        |path: &Path| fs::canonicalize(path).ok().filter(|file| path != Path::new("-") && file.is_file());
+    let replaces = output.and_then(file).is_some_and(|output| Some(output) == file(input));
+    anyhow::ensure!(!replaces, "the output would replace the input {}; choose another name", input.display());
+    Ok(())
+}
+
 /// Runs `produce` on the file at `path`, or on standard output for `None` and `-`.
 pub fn write(path: Option<&Path>, produce: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let Some(path) = path.filter(|path| *path != Path::new("-")) else {

@@ -62,6 +62,7 @@ pub fn open(path: &Path) -> Result<Option<Input>> {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
+    crate::output::spare_input(&args.file, args.output.as_deref())?;
     let Some(input) = open(&args.file)? else { return crate::occupancy::report_folder(args) };
     match args.suit(Kind::of(&input)?)? {
         Kind::OpenCl => crate::opencl::report(&input, args),

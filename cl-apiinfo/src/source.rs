@@ -109,6 +109,9 @@ pub struct TraceInfo {
     pub devices: Vec<Device>,
     /// Commands that had not ended when the program did.
     pub pending_commands: Option<u64>,
+    /// Processes that called OpenCL and did not reach their exit handlers. A trace can be `complete` with some,
+    /// since it cannot tell a worker that ends by `_exit` from one that was killed.
+    pub unfinished_processes: Option<u64>,
     /// Functions that the tracer was told to leave out.
     pub excluded_functions: Vec<String>,
     /// Sections of the input that were not read.
@@ -134,6 +137,7 @@ impl TraceInfo {
             application_arguments: None,
             devices: Vec::new(),
             pending_commands: None,
+            unfinished_processes: None,
             excluded_functions: Vec::new(),
             skipped_sections: Vec::new(),
             warnings: Vec::new(),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::function::Param;
+use crate::function::{Param, Returns};
 use crate::{
     Argument, CLAPIType, CommandType, Function, Handle, KernelResources, Status, WorkSize, spelling,
 };
@@ -97,6 +97,16 @@ pub trait ICLAPIInfoDataHandler: IAPIInfoDataHandler {
         }
     }
 
+    /// Whether the call gave an error or, where its status is not known, a null object or mapping.
+    fn has_failed(&self) -> bool {
+        if let Some(status) = self.status() {
+            return status != Status::SUCCESS;
+        }
+        let function = self.function();
+        let gives = matches!(function.returns(), Returns::New(_)) || function.class() == CLAPIType::Memory;
+        gives && self.returned() == Some(Handle(0))
+    }
+
     /// The tracer's remark on this call.
     #[doc(alias = "GetCLApiComment")]
     fn comment(&self) -> Option<&str> {
@@ -185,9 +195,27 @@ pub trait ICLEnqueueApiInfoDataHandler: ICLAPIInfoDataHandler {
         None
     }
 
-    /// How long the command ran. `None` without both times, or if it ends before it starts.
+    /// How long the command ran. `None` without both times, or if it ends before it starts. A map that
+    /// copies nothing may be stamped so, and then takes no time.
     fn device_ns(&self) -> Option<u64> {
-        self.complete_ns()?.checked_sub(self.running_ns()?)
+        let is_map = || matches!(self.command_type(), Some(CommandType::MAP_BUFFER | CommandType::MAP_IMAGE));
+        self.complete_ns()?.checked_sub(self.running_ns()?).or_else(|| is_map().then_some(0))
+    }
+
+    /// Whether a report counts the command among the transfers: a read, write, copy, map or fill.
+    fn is_transfer(&self) -> bool {
+        // AMD's hierarchy gives this unmap a size, though it moves nothing.
+        let has_data =
+            || self.as_data_enqueue().is_some() && self.command_type() != Some(CommandType::SVM_UNMAP);
+        self.as_kernel().is_none() && (self.as_memory().is_some() || has_data())
+    }
+
+    /// The size of a transfer of either kind, if this is one and its size is known.
+    fn moved_bytes(&self) -> Option<u64> {
+        match self.as_memory() {
+            Some(memory) => memory.transfer_bytes(),
+            None => self.as_data_enqueue().filter(|_| self.is_transfer())?.data_bytes(),
+        }
     }
 
     /// Whether there are no device times, as when the enqueue failed or the command never ended.

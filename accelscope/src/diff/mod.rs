@@ -115,6 +115,8 @@ struct Outcome<'a> {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!([&args.old, &args.new] != [Path::new("-"); 2], "only one side can be standard input");
+    output::spare_input(&args.old, args.output.as_deref())?;
+    output::spare_input(&args.new, args.output.as_deref())?;
     let (old, new) = (Side::open(&args.old)?, Side::open(&args.new)?);
     let outcome = Outcome::of(&old, &new, args)?;
     outcome.warnings.iter().for_each(output::warn);
@@ -139,8 +141,14 @@ impl<'a> Outcome<'a> {
         let comparison =
             compare(old, new, &Settings { percent, floor_ns: args.floor, typical: args.typical })?;
         let incomplete = [("old", old), ("new", new)].into_iter().filter(|(_, side)| !side.complete);
-        let incomplete: Vec<_> =
+        let mut incomplete: Vec<_> =
             incomplete.map(|(age, _)| format!("the {age} input is incomplete")).collect();
+        // A pipeline or a script can end well though its program was killed. Workers that always end by `_exit`
+        // look the same, but do so in both runs.
+        if new.complete && new.unfinished_processes > old.unfinished_processes {
+            incomplete
+                .push("a process of the new run did not reach its exit, unlike in the old one".to_owned());
+        }
         let mut obstacles = comparison.obstacles.clone();
         let mut warnings = Vec::new();
         if args.allow_incomplete { &mut warnings } else { &mut obstacles }.extend(incomplete);

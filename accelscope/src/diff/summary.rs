@@ -21,6 +21,7 @@ pub struct Side {
     pub name: String,
     pub kind: Kind,
     pub complete: bool,
+    pub unfinished_processes: u64,
     pub summary: Summary,
 }
 
@@ -29,6 +30,13 @@ struct Header {
     schema: u32,
     kind: String,
     complete: Option<bool>,
+    #[serde(default)]
+    trace: Trace,
+}
+
+#[derive(Debug, Default, Deserialize)]
+struct Trace {
+    unfinished_processes: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -185,7 +193,9 @@ impl Side {
                 bail!("its kind is `{}`; expected opencl, hip, dla or occupancy", text::shorten(other, 40))
             }
         };
-        Ok(Self { name: name.to_owned(), kind, complete: header.complete.unwrap_or(true), summary })
+        let complete = header.complete.unwrap_or(true);
+        let unfinished_processes = header.trace.unfinished_processes.unwrap_or(0);
+        Ok(Self { name: name.to_owned(), kind, complete, unfinished_processes, summary })
     }
 }
 
@@ -222,6 +232,11 @@ fn live(input: &Input) -> Result<Vec<u8>> {
     match Kind::of(input)? {
         Kind::OpenCl => {
             let report = crate::opencl::analyze(&mut crate::opencl::open(input)?, &Default::default())?;
+            report
+                .trace
+                .warnings
+                .iter()
+                .for_each(|warning| output::warn(format_args!("{}: {warning}", input.name())));
             Join::of(input, &report, &Default::default())?.write_json(&mut json, &report)?;
         }
         Kind::Occupancy => {

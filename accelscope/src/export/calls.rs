@@ -8,7 +8,6 @@ use anyhow::Result;
 use cl_apiinfo::{ICLAPIInfoDataHandler, Source, TraceInfo};
 
 use crate::text;
-use crate::timeline::opencl::bytes_moved;
 
 const COLUMNS: [&str; 22] = [
     "process",
@@ -79,7 +78,7 @@ impl Rows<'_> {
         self.value(command.and_then(|it| it.device_ns()))?;
         self.value(kernel.and_then(|it| it.global_size()))?;
         self.value(kernel.and_then(|it| it.local_size()))?;
-        self.value(bytes_moved(call).flatten())?;
+        self.value(command.and_then(|it| it.moved_bytes()))?;
         self.text(Some(&call.argument_list_string()))?;
         self.writer.write_record(None::<&[u8]>)
     }

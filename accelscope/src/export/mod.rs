@@ -48,6 +48,7 @@ enum Target {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!(args.group_by.is_none() || args.to == Target::Perfetto, "--group-by goes with --to perfetto");
+    output::spare_input(&args.file, Some(&args.output))?;
     let input = crate::report::open(&args.file)?
         .with_context(|| format!("{} holds no kernel trace", args.file.display()))?;
     let kind = Kind::of(&input)?;

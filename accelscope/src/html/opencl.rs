@@ -176,10 +176,12 @@ fn shapes(report: &Report, occupancy: &Join) -> Table {
             None => Cell::Number(0.0, "auto".to_owned()),
         });
         let before = [Cell::slices(&kernel.name), device(report, &kernel.device), global, local];
-        timed(before, &shape.timing, whole_ns, [occupancy_cell(occupancy)])
+        let [local, private] = [shape.resources.local_bytes, shape.resources.private_bytes].map(Cell::bytes);
+        timed(before, &shape.timing, whole_ns, [local, private, occupancy_cell(occupancy)])
     });
     let before = [Text("Kernel"), Text("Device"), Number("Global size"), Number("Work-group")];
-    Table::new("Launch shapes", "Device time.", &columns(&before, &[Number("Occupancy")]), rows)
+    let after = ["Local memory", "Private memory", "Occupancy"].map(Number);
+    Table::new("Launch shapes", "Device time.", &columns(&before, &after), rows)
 }
 
 fn charts(report: &Report, occupancy: &Join) -> Vec<Chart> {

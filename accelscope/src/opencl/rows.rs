@@ -17,6 +17,7 @@ struct Row<'a> {
     device: Cow<'a, str>,
     global_size: Option<String>,
     local_size: Option<String>,
+    local_bytes: Option<u64>,
     calls: Option<u64>,
     total_ns: Option<u64>,
     min_ns: Option<u64>,
@@ -71,6 +72,7 @@ pub fn csv(out: &mut dyn Write, report: &Report, occupancy: &Join) -> Result<()>
             rows.serialize(Row {
                 global_size,
                 local_size,
+                local_bytes: shape.resources.local_bytes,
                 ..row("shape", &shape.timing, occupancy.shape(k, s))
             })?;
         }

@@ -2,10 +2,12 @@
 
 use std::io::{self, Write};
 
-use cl_apiinfo::{CommandType, Finding, KernelSummary, Place, Report, Timing, TransferTotals, WorkSize};
+use cl_apiinfo::{
+    CommandType, Finding, KernelSummary, Place, Report, ShapeSummary, Timing, TransferTotals, WorkSize,
+};
 
 use super::verdict;
-use super::verdict::{kernel_ns, or_unnamed, stake_ns};
+use super::verdict::{kernel_ns, or_unnamed};
 use crate::occupancy::Join;
 use crate::table::Column::{self, Number, Text};
 use crate::table::{self, Table, paragraph};
@@ -105,7 +107,8 @@ impl<'a> View<'a> {
             .enumerate()
             .filter(|(index, finding)| all || *index < TOP_ROWS || serious(finding))
         {
-            let stake = stake_ns(finding)
+            let stake = finding
+                .time_ns
                 .map_or(String::new(), |time_ns| format!(", up to {} at stake", duration(time_ns)));
             writeln!(
                 self.out,
@@ -190,7 +193,7 @@ impl<'a> View<'a> {
                     .chain([median(kernel.queue_delay)]),
             );
             for shape in self.top(&kernel.shapes, TOP_SHAPES).iter().filter(|_| kernel.shapes.len() > 1) {
-                let labels = [String::new(), String::new(), sizes(shape.global_size, shape.local_size)];
+                let labels = [String::new(), String::new(), shape_label(kernel, shape)];
                 table.row(labels.into_iter().chain(figures(&shape.timing, whole_ns)).chain([String::new()]));
             }
         }
@@ -399,6 +402,29 @@ fn shapes_of(kernel: &KernelSummary) -> String {
         [shape] => sizes(shape.global_size, shape.local_size),
         shapes => text::counted(shapes.len() as u64, "shape"),
     }
+}
+
+/// A shape's sizes and, where others of its kernel have the same, what sets it apart.
+fn shape_label(kernel: &KernelSummary, shape: &ShapeSummary) -> String {
+    let mut label = sizes(shape.global_size, shape.local_size);
+    let same_sizes = |other: &&ShapeSummary| {
+        (other.global_size, other.local_size) == (shape.global_size, shape.local_size)
+    };
+    let (twins, others): (Vec<_>, Vec<_>) = kernel
+        .shapes
+        .iter()
+        .filter(same_sizes)
+        .partition(|other| other.resources.local_bytes == shape.resources.local_bytes);
+    if let Some(bytes) = shape.resources.local_bytes.filter(|_| !others.is_empty()) {
+        label += &format!(", {} B local", count(bytes));
+    }
+    // What is left to differ comes from the compiler.
+    if let Some(index) =
+        twins.iter().position(|twin| twin.resources == shape.resources).filter(|_| twins.len() > 1)
+    {
+        label += &format!(", build {}", index + 1);
+    }
+    label
 }
 
 /// `1024x768/16x16`, with `auto` for a work-group size that the runtime chose.

@@ -23,7 +23,7 @@ pub fn verdict(report: &Report) -> Vec<(&'static str, String)> {
     for device in report.devices.iter().take(BUSIEST) {
         let (share, busy) = (percent(device.busy_ns, report.wall_ns), duration(device.busy_ns));
         let gaps = if device.gaps_ns > 0 {
-            format!(", and idle for {} between commands", duration(device.gaps_ns))
+            format!(" and was idle for {} between commands", duration(device.gaps_ns))
         } else {
             String::new()
         };
@@ -89,7 +89,7 @@ fn worst_findings(findings: &[Finding]) -> String {
     let brief = |rule: &&str| {
         let of_rule = || findings.iter().filter(|finding| finding.rule == *rule);
         let count = of_rule().fold(0, |sum: u64, finding| sum.saturating_add(finding.count));
-        match of_rule().filter_map(stake_ns).reduce(u64::saturating_add) {
+        match of_rule().filter_map(|finding| finding.time_ns).reduce(u64::saturating_add) {
             Some(time_ns) => format!("{rule} ({})", duration(time_ns)),
             None if count == 1 => format!("{rule} (once)"),
             None => format!("{rule} ({} times)", text::count(count)),
@@ -98,11 +98,6 @@ fn worst_findings(findings: &[Finding]) -> String {
     let worst: Vec<String> = rules.iter().take(WORST).map(brief).collect();
     let lead = if rules.len() > worst.len() { ", led by" } else { ":" };
     if worst.is_empty() { "none".into() } else { format!("{}{lead} {}", findings.len(), worst.join(", ")) }
-}
-
-/// The time at stake, where time is the point: what a failed call took is not.
-pub fn stake_ns(finding: &Finding) -> Option<u64> {
-    finding.time_ns.filter(|_| finding.rule != "failed-call")
 }
 
 /// The device time of all kernels.

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::ExitStatus;
 
 use anyhow::Result;
-use cl_apiinfo::{Handler, ICLAPIInfoDataHandler, Source, Status, capture};
+use cl_apiinfo::{Handler, ICLAPIInfoDataHandler, Source, capture};
 use cl_capture::Outcome;
 use indicatif::ProgressBar;
 
@@ -24,7 +24,7 @@ struct Counts {
 
 impl Handler for Counts {
     fn call(&mut self, call: &dyn ICLAPIInfoDataHandler) -> ControlFlow<()> {
-        let failed = call.status().is_some_and(|status| status != Status::SUCCESS);
+        let failed = call.has_failed();
         self.calls += 1;
         self.failures += u64::from(failed);
         self.launches += u64::from(!failed && call.as_kernel().is_some());
@@ -67,10 +67,16 @@ pub fn tell(args: &Args, path: &Path, file: File, outcome: &Outcome, status: Exi
     if outcome.processes > 1 {
         parts.push(format!("{} processes", text::count(outcome.processes)));
     }
-    let (path, stderr) = (path.display(), &mut io::stderr());
+    let (path, stderr) = (path.to_string_lossy(), &mut io::stderr());
     output::tell(stderr, "recorded", format_args!("{} in {path} ({})", parts.join(", "), text::bytes(size)));
-    output::tell(stderr, "next", format_args!("accelscope report {path}"));
+    output::tell(stderr, "next", format_args!("accelscope report {}", shell_word(&path)));
     Ok(())
+}
+
+/// `path` as it can be pasted into a shell.
+fn shell_word(path: &str) -> String {
+    let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
+    if is_plain { path.to_owned() } else { format!("'{}'", path.replace('\'', r"'\''")) }
 }
 
 fn why_nothing(attach: Attach, outcome: &Outcome, status: ExitStatus) -> String {

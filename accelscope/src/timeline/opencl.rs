@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use anyhow::Result;
 use cl_apiinfo::{
     CommandType, Function, Handler, ICLAPIInfoDataHandler, ICLEnqueueApiInfoDataHandler, Marker, Source,
-    Status, TraceInfo,
+    TraceInfo,
 };
 
 use super::{Arrow, Category, Grouping, Note, Sink, Slice, Track, Value};
@@ -106,7 +106,7 @@ impl Feeder<'_> {
             Some(kernel) => (Category::Kernel, kernel.kernel_name()),
             None => {
                 let name = command.command_type().and_then(CommandType::name).unwrap_or(call.name());
-                (if bytes_moved(call).is_some() { Category::Transfer } else { Category::Command }, name)
+                (if command.is_transfer() { Category::Transfer } else { Category::Command }, name)
             }
         };
         let track = self.grouping.track(command.device_name(), self.queue_name(command), name);
@@ -150,27 +150,14 @@ fn thread(process: u32, thread: u64, markers: bool) -> Track {
     Track::Thread { process: Some(process).filter(|&id| id != 0), thread, markers }
 }
 
-fn failed(call: &dyn ICLAPIInfoDataHandler) -> bool {
-    call.status().is_some_and(|status| status != Status::SUCCESS)
-}
-
-/// The command with its start and duration, if the report counts it as having run.
+/// The command with its start and duration, if it ran.
 fn command_run(call: &dyn ICLAPIInfoDataHandler) -> Option<(&dyn ICLEnqueueApiInfoDataHandler, u64, u64)> {
-    let command = call.as_enqueue().filter(|_| !failed(call))?;
-    // A map that copies nothing may be stamped as ending before it starts.
-    let is_map = matches!(command.command_type(), Some(CommandType::MAP_BUFFER | CommandType::MAP_IMAGE));
-    let duration_ns = command.device_ns().or(command.complete_ns().filter(|_| is_map).map(|_| 0))?;
-    Some((command, command.running_ns()?, duration_ns))
-}
-
-/// `None` for a command that moves no data, and `Some(None)` for one whose size is not known.
-pub fn bytes_moved(call: &dyn ICLAPIInfoDataHandler) -> Option<Option<u64>> {
-    let data = || call.as_data_enqueue().filter(|it| it.command_type() != Some(CommandType::SVM_UNMAP));
-    call.as_memory().map(|it| it.transfer_bytes()).or_else(|| data().map(|it| it.data_bytes()))
+    let command = call.as_enqueue().filter(|_| !call.has_failed())?;
+    Some((command, command.running_ns()?, command.device_ns()?))
 }
 
 fn call_category(call: &dyn ICLAPIInfoDataHandler) -> Category {
-    if failed(call) {
+    if call.has_failed() {
         return Category::Failed;
     }
     match (call.function(), call.as_enqueue()) {
@@ -209,7 +196,7 @@ fn command_details(command: &dyn ICLEnqueueApiInfoDataHandler, note: Note<'_>) {
             size.inspect(|size| note(key, Value::Text(size)));
         }
     }
-    if let Some(Some(bytes)) = bytes_moved(command) {
+    if let Some(bytes) = command.moved_bytes() {
         note("bytes", Value::Bytes(bytes));
     }
     if let Some(queue) = command.queue_id() {

@@ -87,6 +87,7 @@ impl Header {
             "AccelscopeComplete" => info.complete = value != "False",
             "AccelscopeArguments" => info.has_arguments = value != "False",
             "AccelscopePendingCommands" => info.pending_commands = value.parse().ok(),
+            "AccelscopeUnfinishedProcesses" => info.unfinished_processes = value.parse().ok(),
             "AccelscopeSkippedSection" => info.skipped_sections.extend(given),
             "AccelscopeWarning" => info.warnings.extend(given),
             "AccelscopeDeviceName" => self.bare_names.extend(given),
@@ -246,6 +247,9 @@ pub(super) fn write<'a>(
     line("AccelscopeComplete", truth(info.complete))?;
     line("AccelscopeArguments", truth(info.has_arguments))?;
     line("AccelscopePendingCommands", &shown(info.pending_commands))?;
+    if let Some(processes) = info.unfinished_processes {
+        line("AccelscopeUnfinishedProcesses", &processes.to_string())?;
+    }
     info.skipped_sections.iter().try_for_each(|section| line("AccelscopeSkippedSection", section))?;
     info.warnings.iter().try_for_each(|warning| line("AccelscopeWarning", warning))?;
     for device in &info.devices {

@@ -121,6 +121,7 @@ impl Run {
             faults.push(format!("the recording is cut short: it has {} of {end} bytes", index.length));
         }
         let unfinished: Vec<_> = self.processes.values().filter(|process| !process.exited).collect();
+        self.info.unfinished_processes = Some(unfinished.len() as u64);
         let stopped = unfinished.first().filter(|_| faults.is_empty()).map(|first| {
             let others = if unfinished.len() > 1 { format!(" and {} more", unfinished.len() - 1) } else { String::new() };
             format!("process {} ({}){others} did not reach exit handlers: killed, still running, or ended by _exit or exec", first.id, first.name)

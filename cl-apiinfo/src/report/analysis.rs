@@ -10,9 +10,8 @@ use crate::function::{Param, Returns};
 use crate::rules::{Coverage, Rules};
 use crate::summary::{Api, Contexts, Devices, Kernels, Markers, Transfers};
 use crate::{
-    Argument, CLAPIType, CommandType, Function, Handle, Handler, ICLAPIInfoDataHandler,
-    ICLEnqueueApiInfoDataHandler, ICLKernelApiInfoDataHandler, Marker, Place, Report, Result, Rule, Source,
-    Status, TraceInfo,
+    Argument, CommandType, Function, Handle, Handler, ICLAPIInfoDataHandler, ICLEnqueueApiInfoDataHandler,
+    ICLKernelApiInfoDataHandler, Marker, Place, Report, Result, Rule, Source, TraceInfo,
 };
 
 /// Makes a [`Report`]. It keeps nothing per call, so a trace of any length fits in memory.
@@ -187,14 +186,7 @@ impl<'r> Analysis<'r> {
         let (sequence_id, display_id) = self.threads.all[thread].next_ids(call, function);
         let origin_ns = *self.origin_ns.get_or_insert(start_ns);
         let (from_ns, to_ns) = self.bounds(origin_ns);
-        let failed = match call.status() {
-            Some(status) => status != Status::SUCCESS,
-            None => {
-                let gives =
-                    matches!(function.returns(), Returns::New(_)) || function.class() == CLAPIType::Memory;
-                gives && call.returned() == Some(Handle(0))
-            }
-        };
+        let failed = call.has_failed();
         Seen {
             call,
             function,
@@ -218,21 +210,9 @@ impl<'r> Analysis<'r> {
 
     fn see_command<'a>(&mut self, enqueue: &'a dyn ICLEnqueueApiInfoDataHandler) -> SeenCommand<'a> {
         let (kind, launch) = (enqueue.command_type(), enqueue.as_kernel());
-        let is_map = matches!(kind, Some(CommandType::MAP_BUFFER | CommandType::MAP_IMAGE));
-        let run = match (enqueue.running_ns(), enqueue.complete_ns()) {
-            (Some(start), Some(end)) if start <= end => Some(start..end),
-            // A map that copies nothing may be stamped as ending before it starts.
-            (Some(start), Some(_)) if is_map => Some(start..start),
-            _ => None,
-        };
-        let transfer = if launch.is_some() {
-            None
-        } else if let Some(memory) = enqueue.as_memory() {
-            Some(memory.transfer_bytes())
-        } else {
-            let data = enqueue.as_data_enqueue().filter(|_| kind != Some(CommandType::SVM_UNMAP));
-            data.map(|data| data.data_bytes())
-        };
+        let run = enqueue.running_ns().zip(enqueue.device_ns());
+        let run = run.map(|(start_ns, device_ns)| start_ns..start_ns.saturating_add(device_ns));
+        let transfer = (launch.is_none() && enqueue.is_transfer()).then(|| enqueue.moved_bytes());
         let device = self.devices.number(enqueue.device_name());
         let device_free_ns = self.devices.occupy(device, run.as_ref());
         SeenCommand {

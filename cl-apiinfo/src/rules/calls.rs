@@ -24,7 +24,7 @@ impl Calls {
     pub fn call(&mut self, seen: &Seen<'_>) {
         if seen.counts && seen.failed {
             let tally = self.failed.entry((seen.call.name().into(), seen.call.status())).or_default();
-            tally.add(seen.place, Some(seen.host_ns));
+            tally.add(seen.place, None);
         }
         if seen.counts && replacement(seen.function).is_some() && seen.place.is_host_call {
             self.deprecated.entry(seen.function).or_default().add(seen.place, None);
@@ -71,7 +71,12 @@ impl Calls {
 fn on_failure(name: &str, status: Option<Status>) -> (Severity, &'static str) {
     let asks = name.starts_with("clGet");
     let advice = match status {
-        Some(Status::DEVICE_NOT_FOUND | Status::PLATFORM_NOT_FOUND_KHR | Status::INVALID_VALUE) if asks => {
+        Some(
+            Status::DEVICE_NOT_FOUND
+            | Status::PLATFORM_NOT_FOUND_KHR
+            | Status::INVALID_VALUE
+            | Status::KERNEL_ARG_INFO_NOT_AVAILABLE,
+        ) if asks => {
             return (Severity::Warning, "This is harmless if the program only probes for what is there.");
         }
         Some(

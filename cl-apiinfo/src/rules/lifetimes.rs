@@ -217,6 +217,8 @@ impl Lifetimes {
             for rule in [LEAK, OVER_RELEASE] {
                 verdict.skip(rule, "the trace is incomplete, so retains and releases may be missing");
             }
+        } else if trace.unfinished_processes.is_some_and(|processes| processes > 0) {
+            verdict.skip(LEAK, "a process did not reach its exit, so releases may be missing");
         }
         if !verdict.is_skipped(LEAK) {
             self.report_leaks(verdict);
@@ -268,6 +270,8 @@ impl Lifetimes {
                 Object::Event if creator.name().starts_with("clEnqueue") => {
                     "Call clReleaseEvent, or pass NULL for an event that is not needed.".into()
                 }
+                Object::Allocation if creator.name().ends_with("INTEL") => "Call clMemFreeINTEL.".into(),
+                Object::Allocation => "Call clSVMFree.".into(),
                 _ => format!("Call {} once for the creation and once for each retain.", releaser(object)),
             };
             verdict.report(LEAK, Severity::Warning, tally, message, &advice);

@@ -5,6 +5,8 @@
 //! - the program reads no profiling times before its next command, which goes to the same queue;
 //! - no other queue of the context gets a command until this queue is next waited for;
 //! - the process shares no memory with the device or with another API.
+//!
+//! A blocking write is reported under the third condition too, since another queue may read what it wrote.
 
 use std::collections::BTreeMap;
 
@@ -57,6 +59,9 @@ struct Queue {
     outstanding: bool,
     touches_host: bool,
     wait: Wait,
+    /// The blocking writes since the last wait, and the context's count of commands on other queues at them.
+    writes: BTreeMap<Function, Tally>,
+    writes_elsewhere: u64,
 }
 
 /// The latest wait of a queue, while it may yet prove redundant.
@@ -162,7 +167,8 @@ impl Queues {
         let writes = is_write(command.kind);
         if command.blocking && writes && queue.in_order && seen.counts {
             let cost_ns = super::slow_habits::own_cost_ns(seen, command);
-            self.blocking_writes.entry(seen.function).or_default().add(seen.place, Some(cost_ns));
+            queue.drop_needed_writes(&self.contexts);
+            queue.writes.entry(seen.function).or_default().add(seen.place, Some(cost_ns));
         }
         if command.blocking && !writes {
             // A blocking read or map waits for the whole queue. A blocking write need not.
@@ -217,6 +223,7 @@ impl Queues {
             && queue.last_end_ns.is_none_or(|end_ns| seen.place.end_ns < end_ns);
         if !gave_up {
             (queue.outstanding, queue.touches_host) = (false, false);
+            queue.settle_writes(&self.contexts, &mut self.blocking_writes);
         }
     }
 
@@ -228,6 +235,7 @@ impl Queues {
         }
         queue.wait.calls.clear();
         queue.wait.followed = false;
+        queue.settle_writes(&self.contexts, &mut self.blocking_writes);
     }
 
     fn settle_all(&mut self) {
@@ -267,6 +275,23 @@ impl Queue {
     fn commands_elsewhere(&self, contexts: &FxHashMap<Key, u64>) -> u64 {
         let in_context = self.context.and_then(|context| contexts.get(&context));
         in_context.map_or(0, |commands| commands.saturating_sub(self.commands))
+    }
+
+    /// Forgets the blocking writes that a command on another queue has followed.
+    fn drop_needed_writes(&mut self, contexts: &FxHashMap<Key, u64>) {
+        let elsewhere = self.commands_elsewhere(contexts);
+        if std::mem::replace(&mut self.writes_elsewhere, elsewhere) != elsewhere {
+            self.writes.values_mut().for_each(Tally::clear);
+        }
+    }
+
+    fn settle_writes(&mut self, contexts: &FxHashMap<Key, u64>, needless: &mut BTreeMap<Function, Tally>) {
+        if !self.writes.is_empty() {
+            self.drop_needed_writes(contexts);
+        }
+        for (&function, writes) in &mut self.writes {
+            needless.entry(function).or_default().absorb(writes);
+        }
     }
 
     /// Takes the first command after a wait, which shows what the wait cost.

@@ -127,6 +127,7 @@ impl Habits {
     }
 
     pub fn finish(self, wall_ns: u64, verdict: &mut Verdict) {
+        use CommandType as C;
         if self.builds.time_ns() >= BUILD_FROM_NS.max(wall_ns / 10) {
             let message = format!(
                 "The program compiled OpenCL code at run time, in {}",
@@ -160,9 +161,17 @@ impl Habits {
             let (transfers, mean) =
                 (counted(tally.count(), "transfer"), counted(bytes / tally.count(), "byte"));
             let message = format!("{transfers} ({kind}) moved only {mean} on average");
-            let advice = "Each transfer has a fixed cost. Gather those that do not depend on each other into one, \
-                          and pass single values to a kernel as arguments.";
-            verdict.report(SMALL_TRANSFERS, Severity::Advice, tally, message, advice);
+            let more = match kind {
+                C::WRITE_BUFFER | C::WRITE_BUFFER_RECT => ", and pass single values to a kernel as arguments",
+                C::READ_BUFFER | C::READ_BUFFER_RECT => {
+                    ", and keep results on the device until the host needs them"
+                }
+                _ => "",
+            };
+            let advice = format!(
+                "Each transfer has a fixed cost. Gather those that do not depend on each other into one{more}."
+            );
+            verdict.report(SMALL_TRANSFERS, Severity::Advice, tally, message, &advice);
         }
     }
 }

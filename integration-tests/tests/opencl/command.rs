@@ -3,8 +3,10 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 
+use cl_apiinfo::{Function, Status};
 use tempfile::TempDir;
 
+use crate::scene::{CALL_NS, Scene, amd_gpu};
 use crate::support::{Outcome, accelscope, run};
 use crate::{SAMPLE, fixture};
 
@@ -113,4 +115,32 @@ fn a_kernels_name_stays_text() {
     let table = run(&[&"report", &path]);
     assert!(table.text().contains(r"=1+1 \u{1b}[2J") && !table.text().contains('\x1b'));
     assert!(run(&[&"report", &path, &"--format", &"csv"]).text().contains("\nkernel,'=1+1 "));
+}
+
+#[test]
+fn the_opening_names_a_rule_once() {
+    let mut scene = Scene::on(amd_gpu());
+    for function in [Function::Flush, Function::Finish, Function::ReleaseEvent] {
+        scene.call_with(function, &[], CALL_NS, |call| call.status = Some(Status::INVALID_VALUE));
+    }
+    let (_folder, path) = saved(scene.atp());
+    assert!(run(&[&"report", &path]).text().contains("\nFindings     3: failed-call (3 times)\n"));
+}
+
+#[test]
+fn shapes_of_the_same_sizes_say_how_they_differ() {
+    let mut scene = Scene::on(amd_gpu());
+    for (local_bytes, private_bytes) in [(1024, 0), (2048, 0), (2048, 16)] {
+        (scene.resources.local_bytes, scene.resources.private_bytes) =
+            (Some(local_bytes), Some(private_bytes));
+        scene.launch(1, 5_000);
+    }
+    let (_folder, path) = saved(scene.atp());
+    let report = |format: &str| run(&[&"report", &path, &"--format", &format]).text().to_owned();
+    let table = report("table");
+    for label in ["256, 1,024 B local  ", "256, 2,048 B local, build 1", "256, 2,048 B local, build 2"] {
+        assert!(table.contains(label), "{table}");
+    }
+    assert!(report("csv").contains(",1048576,256,1024,1,5000,"));
+    assert!(report("html").contains("Local memory"));
 }

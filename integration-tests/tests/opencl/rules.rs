@@ -81,10 +81,12 @@ fn leaks_are_not_claimed_where_releases_may_be_missing() {
     let mut run = Scene::on(amd_gpu());
     run.buffer(1, 64);
     assert_eq!(run.tallies("leak"), [(1, None)]);
-    let (mut cut, mut filtered) = (run.clone(), run);
+    let (mut cut, mut stopped, mut filtered) = (run.clone(), run.clone(), run);
+    stopped.info.unfinished_processes = Some(1);
+    assert_eq!(crate::read(stopped.atp()).unwrap().findings, []);
     cut.info.complete = false;
     filtered.info.excluded_functions.push("clReleaseMemObject".into());
-    for mut run in [cut, filtered] {
+    for mut run in [cut, stopped, filtered] {
         assert_eq!((run.tallies("leak"), run.report().skipped_rules[0].rule.as_str()), (vec![], "leak"));
     }
 }
@@ -108,6 +110,12 @@ fn failures_are_grouped_and_a_probe_is_no_error() {
         run.findings("failed-call").into_iter().map(|finding| (finding.severity, finding.message)).collect();
     assert_eq!(found[0], (Severity::Error, "2 calls of clFlush failed with CL_INVALID_COMMAND_QUEUE".into()));
     assert_eq!((found[1].0, found.len()), (Severity::Warning, 2));
+    assert_eq!(run.tallies("failed-call"), [(2, None), (1, None)], "mending a failure saves no time");
+
+    run.call_with(F::GetKernelArgInfo, &[], CALL_NS, |call| {
+        call.status = Some(Status::KERNEL_ARG_INFO_NOT_AVAILABLE)
+    });
+    assert_eq!(run.findings("failed-call").iter().filter(|it| it.severity == Severity::Error).count(), 1);
 }
 
 #[test]
@@ -249,4 +257,16 @@ fn commands_pending_at_exit_are_reported() {
     let mut run = Scene::on(amd_gpu());
     run.info.pending_commands = Some(3);
     assert_eq!(run.tallies("unfinished-commands"), [(3, None)]);
+}
+
+#[test]
+fn advice_fits_what_it_is_about() {
+    for (function, suggests_arguments) in [(F::EnqueueWriteBuffer, true), (F::EnqueueReadBuffer, false)] {
+        let mut run = Scene::on(amd_gpu());
+        (0..100).for_each(|_| run.transfer(function, 1, 1, true, 4));
+        assert_eq!(run.findings("small-transfers")[0].advice.contains("as arguments"), suggests_arguments);
+    }
+    let mut run = Scene::on(amd_gpu());
+    run.create(F::SVMAlloc, &[Number(CONTEXT)]);
+    assert_eq!(run.findings("leak")[0].advice, "Call clSVMFree.");
 }

@@ -112,3 +112,21 @@ fn a_wait_after_every_launch_is_reported_if_it_costs_something() {
         assert_eq!(run.tallies("wait-per-launch"), vec![(40, Some(40 * (GAP_NS - QUEUED_NS))); findings]);
     }
 }
+
+#[test]
+fn a_blocking_write_that_another_queue_may_read_is_left_alone() {
+    let reported = |waits_first: bool| {
+        let mut run = Scene::on(amd_gpu());
+        let (uploads, work) = (run.queue(IN_ORDER), run.queue(IN_ORDER));
+        for _ in 0..3 {
+            run.transfer(F::EnqueueWriteBuffer, uploads, 1, true, 80_000);
+            if waits_first {
+                run.finish(uploads);
+            }
+            run.launch(work, 50_000);
+            run.finish(work);
+        }
+        run.tallies("blocking-write").iter().map(|tally| tally.0).sum::<u64>()
+    };
+    assert_eq!([reported(false), reported(true)], [0, 3]);
+}

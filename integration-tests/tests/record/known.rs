@@ -91,6 +91,20 @@ fn a_killed_program_loses_no_finished_call() {
 
 #[test]
 #[ignore = "needs an OpenCL runtime"]
+fn a_program_killed_inside_a_pipeline_shows_no_leaks_and_fails_the_gate() {
+    let bench = bench();
+    let whole = Outcome::of(bench.recorder().args(["-o", "it's whole.clcap", "./known", "threads"]));
+    assert!(whole.stderr.contains(r"accelscope report 'it'\''s whole.clcap'"), "{}", whole.stderr);
+    let run = bench.record("both", &["sh", "-c", "./known killed | cat"]);
+    assert_eq!((run.outcome().status, run.info.unfinished_processes), (Some(0), Some(1)));
+    assert_eq!(bench.report()["skipped_rules"][0]["rule"], "leak");
+    let (old, new) = (bench.path("it's whole.clcap"), bench.path(FILE));
+    let gate = crate::support::run(&[&"diff", &old, &new, &"--fail-over", &"20"]);
+    assert!(gate.status == Some(1) && gate.stdout.contains("did not reach its exit"), "{}", gate.stdout);
+}
+
+#[test]
+#[ignore = "needs an OpenCL runtime"]
 fn the_recording_goes_on_when_the_command_is_killed() {
     // The pipes close, and `play` returns, only when the orphan has ended too.
     let (_, run) = play("orphaned");

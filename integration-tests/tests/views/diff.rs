@@ -166,6 +166,19 @@ fn a_gate_that_cannot_judge_fails_and_says_why() {
 }
 
 #[test]
+fn a_process_that_stopped_early_fails_the_gate_unless_it_always_does() {
+    let run = |stopped: u64| {
+        with(run_of(&[kernel("k", 100, MS)]), json!({"trace": {"unfinished_processes": stopped}}))
+    };
+    assert_eq!(
+        [(0, 1), (1, 1), (1, 0)].map(|(old, new)| gate(&run(old), &run(new), &[]).0),
+        [false, true, true]
+    );
+    let (passed, comparison) = gate(&run(0), &run(1), &["--allow-incomplete"]);
+    assert!(passed && comparison["warnings"][0].as_str().unwrap().contains("did not reach its exit"));
+}
+
+#[test]
 fn occupancy_fails_when_it_falls_by_more_than_the_threshold() {
     let passes =
         |percent| gate(&build_of(&[("k", 256, 64, 62.5)]), &build_of(&[("k", 256, 96, percent)]), &[]).0;

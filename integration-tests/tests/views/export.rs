@@ -115,3 +115,33 @@ fn a_format_that_does_not_fit_the_input_is_refused() {
     let outcome = run(&[&"export", &"samples/dla/cudla-synthetic.csv", &"--to", &"atp", &"-o", &"-"]);
     assert!(outcome.refusal().contains("an .atp file holds OpenCL calls"));
 }
+
+#[test]
+fn a_null_result_is_a_failure_on_the_timeline_as_in_the_report() {
+    let scratch = Scratch::new();
+    let whole = std::fs::read_to_string(integration_tests::repo(OVERLAP)).unwrap();
+    let page = |result: &str| {
+        let call = format!("{result} = clCreateBuffer ( 0x10;CL_MEM_READ_WRITE;65536;NULL;NULL )");
+        let trace = whole
+            .replace("CL_INVALID_KERNEL", "CL_SUCCESS")
+            .replace("0x30 = clCreateBuffer ( 0x10;CL_MEM_READ_WRITE;65536;NULL;[CL_SUCCESS] )", &call);
+        run(&[&"report", &scratch.write("run.atp", trace), &"--format", &"html"]).text().to_owned()
+    };
+    let failures = |result| page(result).matches("\"failed\"").count();
+    assert!(failures("NULL") > failures("0x30"));
+}
+
+#[test]
+fn no_output_replaces_its_input() {
+    let scratch = Scratch::new();
+    let whole = std::fs::read(integration_tests::repo(OVERLAP)).unwrap();
+    let (input, same) = (scratch.write("run.atp", &whole), scratch.path("./run.atp"));
+    for outcome in [
+        run(&[&"export", &input, &"--to", &"csv", &"-o", &same]),
+        run(&[&"report", &input, &"-o", &same]),
+        run(&[&"diff", &OVERLAP, &input, &"-o", &same]),
+    ] {
+        assert!(outcome.refusal().contains("would replace the input"));
+    }
+    assert_eq!(std::fs::read(input).unwrap(), whole);
+}
