@@ -6,7 +6,7 @@ use std::io::Read;
 use super::trace::{Dispatch, Reader};
 use crate::{Error, Result};
 
-const BATCH_ROWS: usize = 4096;
+const BATCH_ROWS: usize = 16_384;
 const BATCH_TEXT_BYTES: usize = 1 << 20;
 
 #[derive(Debug)]

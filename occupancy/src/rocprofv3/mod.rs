@@ -31,6 +31,7 @@ mod number;
 mod report;
 mod resources;
 mod sheet;
+mod splitter;
 mod tally;
 mod times;
 mod trace;

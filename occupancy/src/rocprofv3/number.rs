@@ -6,7 +6,7 @@ const LOST_DIGITS: &str = "which lost digits, as it does when a spreadsheet save
 const AMBIGUOUS: &str = "whose zeros may be decimals or thousands; save the column without either";
 
 /// A number as rocprofv3 writes it.
-#[inline]
+#[inline(always)]
 pub(super) fn plain(cell: &[u8]) -> Option<u64> {
     // Up to 19 digits cannot overflow.
     if !(1..=19).contains(&cell.len()) {

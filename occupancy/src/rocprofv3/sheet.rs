@@ -1,18 +1,17 @@
 //! A CSV file as rocprofv3 writes it, or as a spreadsheet saves it again: rows of cells, with named columns.
 
-use std::io::{self, Chain, Cursor, Read};
+use std::io::{Chain, Cursor, Read};
 
-use csv::{ByteRecord, ReaderBuilder, Terminator};
 use encoding_rs_io::DecodeReaderBytes;
 
 use super::number;
+use super::splitter::{Found, Splitter};
 use crate::{Error, Result};
 
 /// The header is looked for this far, past any title rows.
 const HEAD_BYTES: u64 = 64 * 1024;
 /// The longest row. Names from template libraries reach tens of kilobytes.
 const MAX_ROW_BYTES: usize = 4 << 20;
-const BUFFER_BYTES: usize = 128 * 1024;
 
 /// A column's title without case, spacing and underscores.
 fn key(title: &[u8]) -> String {
@@ -65,31 +64,13 @@ pub(super) struct Column {
     title: &'static str,
 }
 
-/// Ends the input inside a row that is too long, which the CSV reader would otherwise hold whole.
-#[derive(Debug)]
-struct Bounded<R> {
-    inner: R,
-    row_bytes: usize,
-    is_spent: bool,
-}
-
-impl<R: Read> Read for Bounded<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = if self.row_bytes > MAX_ROW_BYTES { 0 } else { self.inner.read(buffer)? };
-        self.row_bytes += count;
-        self.is_spent = count == 0;
-        Ok(count)
-    }
-}
-
 type Text<R> = Chain<Cursor<Vec<u8>>, DecodeReaderBytes<R, Vec<u8>>>;
 
 /// A cursor over the rows.
 #[derive(Debug)]
 pub(super) struct Sheet<R> {
     pub header: Header,
-    csv: csv::Reader<Bounded<Text<R>>>,
-    row: ByteRecord,
+    row: Splitter<Text<R>>,
     /// The columns that have a title. A row may have more cells only if they are empty.
     width: usize,
 }
@@ -101,46 +82,41 @@ impl<R: Read> Sheet<R> {
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         let header = Header::find(&head, kinds).ok_or_else(|| missing(&head))?;
         let rows = Cursor::new(head.split_off(header.size)).chain(text);
-        let csv = ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .delimiter(header.separator)
-            // The CR of a CRLF is then trimmed with the cell, and the reader's count of lines stays true.
-            .terminator(Terminator::Any(header.line_end))
-            .buffer_capacity(BUFFER_BYTES)
-            .from_reader(Bounded { inner: rows, row_bytes: 0, is_spent: false });
+        // The CR of a CRLF is trimmed with the last cell.
+        let row = Splitter::new(rows, header.separator, header.line_end, MAX_ROW_BYTES);
         let width = header.keys.iter().rposition(|key| !key.is_empty()).map_or(0, |last| last + 1);
-        Ok(Self { header, csv, row: ByteRecord::new(), width })
+        Ok(Self { header, row, width })
     }
 
     /// Moves to the next row that is not empty.
     pub fn advance(&mut self) -> Result<bool> {
         loop {
-            self.csv.get_mut().row_bytes = 0;
-            let found = self.csv.read_byte_record(&mut self.row).map_err(io::Error::from)?;
-            if self.csv.get_ref().row_bytes > MAX_ROW_BYTES {
-                return Err(self.error(format!("the row is longer than the limit of {MAX_ROW_BYTES} bytes")));
-            }
-            if !found || !self.row.as_slice().trim_ascii().is_empty() {
-                return Ok(found);
+            match self.row.advance()? {
+                Found::Row if self.row.cells().all(|cell| cell.trim_ascii().is_empty()) => {}
+                Found::Row => return Ok(true),
+                Found::End => return Ok(false),
+                Found::TooLong => {
+                    return Err(
+                        self.error(format!("the row is longer than the limit of {MAX_ROW_BYTES} bytes"))
+                    );
+                }
             }
         }
     }
 
     /// Whether the file ended before this row's line did.
     pub fn lacks_line_end(&self) -> bool {
-        self.csv.get_ref().is_spent
+        self.row.lacks_line_end
     }
 
     /// The line that the row ends on.
     pub fn line(&self) -> u64 {
-        let position = self.csv.position();
-        self.header.lines + position.record().max(position.line() - u64::from(!self.lacks_line_end()))
+        self.header.lines + self.row.line
     }
 
     /// The line of a row that the file ends in. If it has swallowed others, the file was not merely cut.
     pub fn last_line(&self) -> Result<u64> {
-        match self.row.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64 {
+        match self.row.quoted_lines {
             0 => Ok(self.line()),
             swallowed => Err(Error::at_line(
                 self.line().saturating_sub(swallowed),
@@ -155,31 +131,34 @@ impl<R: Read> Sheet<R> {
 
     /// Whether the row repeats the header, as it does where files were joined.
     pub fn is_header(&self) -> bool {
-        self.row.len() >= self.width
-            && self.row.iter().zip(&self.header.keys).all(|(cell, title)| key(cell) == *title)
+        self.row.width() >= self.width
+            && self.row.cells().zip(&self.header.keys).all(|(cell, title)| key(cell) == *title)
     }
 
     /// Refuses a row whose cells do not line up with the titles.
     pub fn check_width(&self) -> Result<()> {
-        let mut extra = (self.width..self.row.len()).map(|index| self.row[index].trim_ascii());
-        if self.row.len() < self.width || extra.any(|cell| !cell.is_empty()) {
-            return Err(self.error(format!("found {} cells, expected {}", self.row.len(), self.width)));
+        let mut extra = (self.width..self.row.width()).map(|index| self.row.cell(index).trim_ascii());
+        if self.row.width() < self.width || extra.any(|cell| !cell.is_empty()) {
+            return Err(self.error(format!("found {} cells, expected {}", self.row.width(), self.width)));
         }
         Ok(())
     }
 
     pub fn cell(&self, column: Column) -> &[u8] {
-        self.row.get(column.index).unwrap_or_default().trim_ascii()
+        self.row.cell(column.index).trim_ascii()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, column: Column) -> Result<u64> {
-        let cell = self.cell(column);
-        number::plain(cell).map_or_else(|| self.formatted_number(cell, column), Ok)
+        number::plain(self.row.cell(column.index)).map_or_else(|| self.formatted_number(column), Ok)
     }
 
-    #[cold]
-    fn formatted_number(&self, cell: &[u8], column: Column) -> Result<u64> {
+    #[inline(never)]
+    fn formatted_number(&self, column: Column) -> Result<u64> {
+        let cell = self.cell(column);
+        if let Some(number) = number::plain(cell) {
+            return Ok(number);
+        }
         let text = String::from_utf8_lossy(cell);
         number::formatted(&text, self.header.separator).map_err(|fault| {
             let shown: String = text.chars().take(60).collect();

@@ -15,8 +15,9 @@ pub(super) struct Durations {
     total_ns: u64,
     min_ns: u64,
     max_ns: u64,
+    /// The latest durations. They are rounded many at a time, while this shape's `rounded` is in the cache.
     exact: Vec<u64>,
-    /// How many calls have each rounded duration. It replaces `exact`.
+    /// How many earlier calls have each rounded duration.
     rounded: FxHashMap<u64, u64>,
 }
 
@@ -35,7 +36,10 @@ impl Durations {
     pub fn merge(&mut self, other: Self) {
         self.count(other.calls, other.total_ns, other.min_ns, other.max_ns);
         other.exact.into_iter().for_each(|duration| self.sample(duration));
-        other.rounded.into_iter().for_each(|(duration, calls)| self.sample_rounded(duration, calls));
+        other
+            .rounded
+            .into_iter()
+            .for_each(|(duration, calls)| *self.rounded.entry(duration).or_default() += calls);
     }
 
     fn count(&mut self, calls: u64, total_ns: u64, min_ns: u64, max_ns: u64) {
@@ -46,22 +50,15 @@ impl Durations {
     }
 
     fn sample(&mut self, duration: u64) {
-        if self.rounded.is_empty() && self.exact.len() < EXACT_CALLS {
-            self.exact.push(duration);
-        } else {
-            self.sample_rounded(round(duration), 1);
+        if self.exact.len() == EXACT_CALLS {
+            self.exact.drain(..).for_each(|earlier| *self.rounded.entry(round(earlier)).or_default() += 1);
         }
-    }
-
-    fn sample_rounded(&mut self, duration: u64, calls: u64) {
-        for earlier in std::mem::take(&mut self.exact) {
-            *self.rounded.entry(round(earlier)).or_default() += 1;
-        }
-        *self.rounded.entry(duration).or_default() += calls;
+        self.exact.push(duration);
     }
 
     pub fn timing(&self) -> Timing {
-        let exact = self.exact.iter().map(|&duration| (duration, 1));
+        // With all rounded or none, the median does not depend on the order of the rows.
+        let exact = self.exact.iter().map(|&ns| (if self.rounded.is_empty() { ns } else { round(ns) }, 1));
         let mut sorted: Vec<_> = exact.chain(self.rounded.iter().map(|(&ns, &calls)| (ns, calls))).collect();
         sorted.sort_unstable();
         let nth = |rank: u64| {
