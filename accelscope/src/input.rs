@@ -8,6 +8,8 @@ use anyhow::{Context, Result, bail};
 use encoding_rs_io::DecodeReaderBytes;
 use tempfile::TempPath;
 
+use crate::interrupt::Unfinished;
+
 /// How much of an input is looked at to tell what it is.
 const HEAD_BYTES: u64 = 64 * 1024;
 
@@ -15,7 +17,10 @@ const HEAD_BYTES: u64 = 64 * 1024;
 enum Place {
     File(PathBuf),
     /// A copy of a pipe, since readers seek and read twice.
-    Spool(TempPath),
+    Spool {
+        path: TempPath,
+        _removed_on_signal: Unfinished,
+    },
 }
 
 #[derive(Debug)]
@@ -54,7 +59,7 @@ impl Input {
     pub fn path(&self) -> Option<&Path> {
         match &self.place {
             Place::File(path) => Some(path),
-            Place::Spool(_) => None,
+            Place::Spool { .. } => None,
         }
     }
 
@@ -94,7 +99,7 @@ impl Input {
     pub fn file(&self) -> io::Result<File> {
         match &self.place {
             Place::File(path) => File::open(path),
-            Place::Spool(path) => File::open(path),
+            Place::Spool { path, .. } => File::open(path),
         }
     }
 }
@@ -109,6 +114,7 @@ fn locate(path: &Path) -> Result<Place> {
 
 fn spool(mut stream: impl Read) -> Result<Place> {
     let mut copy = tempfile::NamedTempFile::new().context("cannot create a temporary copy")?;
+    let _removed_on_signal = Unfinished::create(copy.path(), |_| Ok(()))?;
     io::copy(&mut stream, &mut copy).context("cannot make a temporary copy")?;
-    Ok(Place::Spool(copy.into_temp_path()))
+    Ok(Place::Spool { path: copy.into_temp_path(), _removed_on_signal })
 }

@@ -52,6 +52,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         output::write(args.output.as_deref(), |out| Ok(terminal::targets(out)?))?;
         return Ok(ExitCode::SUCCESS);
     }
+    args.files.iter().try_for_each(|file| output::spare_input(file, args.output.as_deref()))?;
     let device = args.device()?;
     let kernels = if args.files.is_empty() {
         args.typed_kernel(device)?

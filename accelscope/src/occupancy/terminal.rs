@@ -109,8 +109,10 @@ fn details(out: &mut dyn Write, kernel: &Handler, listed: &[&Handler]) -> Result
     let mut table = Table::new(&[Text("Resource"), Text("Uses"), Number("Allows waves/SIMD"), Text("")]);
     for (resource, uses) in uses(kernel, &summary) {
         let allows = now.limit(resource).map(|waves| decimal(waves as f64 / kernel.simds_per_cu() as f64));
-        let mark = if summary.limiters.contains(&resource) { "<- limits" } else { "" };
-        table.row([&resource.to_string(), &uses, allows.as_deref().unwrap_or("no limit"), mark]);
+        // A resource that the device lacks has no limit to show, and yet allows no wave.
+        let (mark, unbounded) =
+            if summary.limiters.contains(&resource) { ("<- limits", "0") } else { ("", "no limit") };
+        table.row([&resource.to_string(), &uses, allows.as_deref().unwrap_or(unbounded), mark]);
     }
     table.write(out)?;
     writeln!(out)?;

@@ -139,6 +139,7 @@ fn no_output_replaces_its_input() {
     for outcome in [
         run(&[&"export", &input, &"--to", &"csv", &"-o", &same]),
         run(&[&"report", &input, &"-o", &same]),
+        run(&[&"occupancy", &input, &"-o", &same]),
         run(&[&"diff", &OVERLAP, &input, &"-o", &same]),
     ] {
         assert!(outcome.refusal().contains("would replace the input"));
