@@ -1,9 +1,8 @@
 //! Dispatches in batches, so that one can be summed up while the next is parsed.
 
-use std::borrow::Cow;
 use std::io::Read;
 
-use super::trace::{Dispatch, Reader};
+use super::trace::{Dispatch, Numbers, Reader};
 use crate::{Error, Result};
 
 const BATCH_ROWS: usize = 16_384;
@@ -11,8 +10,7 @@ const BATCH_TEXT_BYTES: usize = 1 << 20;
 
 #[derive(Debug)]
 struct Row {
-    /// The dispatch without its text.
-    numbers: Dispatch<'static>,
+    numbers: Numbers,
     name_bytes: usize,
     agent_bytes: usize,
     line: u64,
@@ -22,7 +20,7 @@ struct Row {
 struct Batch {
     rows: Vec<Row>,
     /// Each row's name, and then its agent.
-    text: String,
+    text: Vec<u8>,
 }
 
 impl Batch {
@@ -30,24 +28,27 @@ impl Batch {
         self.rows.clear();
         self.text.clear();
         while self.rows.len() < BATCH_ROWS && self.text.len() < BATCH_TEXT_BYTES {
-            let Some(dispatch) = reader.next_dispatch()? else { break };
-            self.text.extend([&*dispatch.name, &*dispatch.agent]);
-            let (name_bytes, agent_bytes) = (dispatch.name.len(), dispatch.agent.len());
-            let Dispatch { queue_id, start_ns, end_ns, grid, workgroup, counts, .. } = { dispatch };
-            let (name, agent) = (Cow::Borrowed(""), Cow::Borrowed(""));
-            let numbers = Dispatch { name, agent, queue_id, start_ns, end_ns, grid, workgroup, counts };
-            self.rows.push(Row { numbers, name_bytes, agent_bytes, line: reader.line() });
+            let Some(numbers) = reader.next_numbers()? else { break };
+            let [name, agent] = reader.text();
+            self.text.extend_from_slice(name);
+            self.text.extend_from_slice(agent);
+            self.rows.push(Row {
+                numbers,
+                name_bytes: name.len(),
+                agent_bytes: agent.len(),
+                line: reader.line(),
+            });
         }
         Ok(())
     }
 
     fn for_each(&self, each: &mut impl FnMut(&Dispatch<'_>) -> Result<(), String>) -> Result<()> {
-        let mut text = self.text.as_str();
+        let mut text = self.text.as_slice();
         for row in &self.rows {
             let (name, rest) = text.split_at(row.name_bytes);
             let (agent, rest) = rest.split_at(row.agent_bytes);
             text = rest;
-            each(&Dispatch { name: name.into(), agent: agent.into(), ..row.numbers })
+            each(&row.numbers.with_text([name, agent]))
                 .map_err(|problem| Error::at_line(row.line, problem))?;
         }
         Ok(())

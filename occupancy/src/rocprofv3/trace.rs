@@ -44,6 +44,28 @@ pub struct Dispatch<'a> {
     pub(super) counts: Counts,
 }
 
+/// A [`Dispatch`] without its text.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Numbers {
+    queue_id: Option<u64>,
+    start_ns: u64,
+    end_ns: u64,
+    grid: [u64; 3],
+    workgroup: [u64; 3],
+    counts: Counts,
+}
+
+impl Numbers {
+    #[inline]
+    pub fn with_text(self, text: [&[u8]; 2]) -> Dispatch<'_> {
+        // Checking is several times quicker than the lossy conversion of text that needs none.
+        let [name, agent] = text
+            .map(|cell| str::from_utf8(cell).map_or_else(|_| String::from_utf8_lossy(cell), Cow::Borrowed));
+        let Self { queue_id, start_ns, end_ns, grid, workgroup, counts } = self;
+        Dispatch { name, agent, queue_id, start_ns, end_ns, grid, workgroup, counts }
+    }
+}
+
 /// The resource columns as they are written. What they mean depends on the version and on the GPU.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Counts {
@@ -130,15 +152,18 @@ impl<R: Read> Reader<R> {
     /// # Errors
     /// If a row is damaged, or a number in it has lost digits.
     pub fn next_dispatch(&mut self) -> Result<Option<Dispatch<'_>>> {
+        Ok(self.next_numbers()?.map(|numbers| numbers.with_text(self.text())))
+    }
+
+    /// Moves to the next dispatch, whose name and agent are then in [`Self::text`].
+    #[inline(always)]
+    pub(super) fn next_numbers(&mut self) -> Result<Option<Numbers>> {
         while self.sheet.advance()? {
             if self.is_remark() {
                 continue;
             }
             match self.numbers() {
-                Ok(numbers) => {
-                    let agent = self.columns.agent.map(|column| self.text(column)).unwrap_or_default();
-                    return Ok(Some(Dispatch { name: self.text(self.columns.name), agent, ..numbers }));
-                }
+                Ok(numbers) => return Ok(Some(numbers)),
                 Err(_) if self.sheet.is_header() => {}
                 Err(_) if self.sheet.lacks_line_end() => self.cut_at = Some(self.sheet.last_line()?),
                 Err(error) => return Err(error),
@@ -179,14 +204,13 @@ impl<R: Read> Reader<R> {
         }
     }
 
-    fn text(&self, column: Column) -> Cow<'_, str> {
-        let cell = self.sheet.cell(column);
-        // Checking is several times quicker than the lossy conversion of text that needs none.
-        str::from_utf8(cell).map_or_else(|_| String::from_utf8_lossy(cell), Cow::Borrowed)
+    /// The row's name and agent, as stored.
+    pub(super) fn text(&self) -> [&[u8]; 2] {
+        [self.sheet.cell(self.columns.name), self.columns.agent.map_or(&[], |column| self.sheet.cell(column))]
     }
 
-    /// The row without its text.
-    fn numbers(&self) -> Result<Dispatch<'static>> {
+    #[inline(always)]
+    fn numbers(&self) -> Result<Numbers> {
         let (sheet, columns) = (&self.sheet, &self.columns);
         sheet.check_width()?;
         let optional = |column: Option<Column>| column.map(|column| sheet.number(column)).transpose();
@@ -196,9 +220,7 @@ impl<R: Read> Reader<R> {
         if end_ns < start_ns {
             return Err(sheet.error(format!("the kernel ends at {end_ns}, before its start at {start_ns}")));
         }
-        Ok(Dispatch {
-            name: Cow::Borrowed(""),
-            agent: Cow::Borrowed(""),
+        Ok(Numbers {
             queue_id: optional(columns.queue)?,
             start_ns,
             end_ns,
