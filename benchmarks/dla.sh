@@ -1,12 +1,8 @@
 #!/usr/bin/env bash
 # How the time and memory of `accelscope report` grow from 100,000 to 1,000,000 synthetic rows of each DLA format.
-# Needs GNU time. ACCELSCOPE names a command that is built already.
-set -euo pipefail
-cd "$(dirname "$0")/.."
-[ -n "${ACCELSCOPE:-}" ] || cargo build -q --release -p accelscope
-command=${ACCELSCOPE:-target/release/accelscope}
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+# Needs GNU time.
+# shellcheck source=benchmarks/setup.sh
+source "$(dirname "$0")/setup.sh"
 
 # Rows overlap or leave gaps, and durations are scattered, so that merging and ranking have work to do.
 generate() {
@@ -38,7 +34,7 @@ generate() {
 measure() {
     local TIMEFORMAT='%3U %3S'
     for _ in 1 2 3; do
-        { time env time -f %M "$command" report "$work/input" --format "$1" >/dev/null; } 2>&1 | xargs
+        { time env time -f %M "$ACCELSCOPE" report "$work/input" --format "$1" >/dev/null; } 2>&1 | xargs
     done | awk '{ print $2 + $3, $1 }' | sort -n | awk 'NR == 1'
 }
 

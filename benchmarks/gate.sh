@@ -2,19 +2,13 @@
 # Counts the regression gate's false alarms and misses on real recordings. Needs an OpenCL runtime.
 #
 #   benchmarks/gate.sh [OPTION...]     options go to `accelscope diff`; the default is --fail-over 20
-set -euo pipefail
-cd "$(dirname "$0")/.."
+# shellcheck source=benchmarks/setup.sh
+source "$(dirname "$0")/setup.sh"
 
 pairs=20
 rounds=20000
 (($#)) || set -- --fail-over 20
 
-if [ -z "${ACCELSCOPE:-}" ]; then
-    cargo build --quiet --release -p accelscope
-    ACCELSCOPE=target/release/accelscope
-fi
-work=$(mktemp -d)
-trap 'rm -r "$work"' EXIT
 cc -O2 integration-tests/fixtures/views/spin.c -o "$work/spin" -lOpenCL
 
 record() {

@@ -1,12 +1,8 @@
 #!/usr/bin/env bash
 # `accelscope report` on synthetic Intercept Layer traces of 1 GB, against `wc -w` on the same file.
-# Needs GNU time. ACCELSCOPE names a command that is built already; arguments name single traces.
-set -euo pipefail
-cd "$(dirname "$0")/.."
-[ -n "${ACCELSCOPE:-}" ] || cargo build -q --release -p accelscope
-command=${ACCELSCOPE:-target/release/accelscope}
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+# Needs GNU time. Arguments name single traces.
+# shellcheck source=benchmarks/setup.sh
+source "$(dirname "$0")/setup.sh"
 
 # Writes a trace, and the sum of its commands' times in nanoseconds.
 #   plain    -ccl -cdt: steps of a write, 8 launches of 50 kernels and a blocking read, on two queues
@@ -73,7 +69,7 @@ printf '%-8s %8s %8s %8s %8s\n' trace seconds 'wc -w' ratio MiB
 for kind in "$@"; do
     generate "$kind"
     read -r words _ < <(LC_ALL=C.UTF-8 measure wc -w)
-    read -r seconds kib < <(measure "$command" report --format json)
+    read -r seconds kib < <(measure "$ACCELSCOPE" report --format json)
     python3 -c 'import json, sys
 report = json.load(open(sys.argv[1]))
 total = sum(row["total_ns"] for row in report["kernels"] + report["transfers"])

@@ -1,14 +1,8 @@
 #!/usr/bin/env bash
 # The size of the page of a million calls, and the exports' cost beside the report's. Needs an OpenCL runtime.
-set -euo pipefail
-cd "$(dirname "$0")/.."
+# shellcheck source=benchmarks/setup.sh
+source "$(dirname "$0")/setup.sh"
 
-if [ -z "${ACCELSCOPE:-}" ]; then
-    cargo build --quiet --release -p accelscope
-    ACCELSCOPE=target/release/accelscope
-fi
-work=$(mktemp -d)
-trap 'rm -r "$work"' EXIT
 cc -O2 benchmarks/storm.c -o "$work/storm" -lOpenCL
 "$ACCELSCOPE" record --quiet -o "$work/run" -- "$work/storm" launches 1000000 >/dev/null
 

@@ -1,14 +1,7 @@
 #!/usr/bin/env bash
 # What recording costs a program that does nothing but call OpenCL. Needs an OpenCL runtime and its headers.
-# ACCELSCOPE names a built command; otherwise a release build is made.
-set -euo pipefail
-cd "$(dirname "$0")/.."
-if [[ -z ${ACCELSCOPE:-} ]]; then
-    cargo build --quiet --release -p accelscope
-    ACCELSCOPE=target/release/accelscope
-fi
-work=$(mktemp -d)
-trap 'rm -r "$work"' EXIT
+# shellcheck source=benchmarks/setup.sh
+source "$(dirname "$0")/setup.sh"
 cc -O2 benchmarks/storm.c -o "$work/storm" -lOpenCL
 
 readonly RUNS=9

@@ -1,12 +1,8 @@
 #!/usr/bin/env bash
 # `accelscope report` on synthetic rocprofv3 kernel traces of 1 GB, against `wc -w` on the same file.
-# Needs GNU time and jq. ACCELSCOPE names a command that is built already; arguments name single traces.
-set -euo pipefail
-cd "$(dirname "$0")/.."
-[ -n "${ACCELSCOPE:-}" ] || cargo build -q --release -p accelscope
-command=${ACCELSCOPE:-target/release/accelscope}
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+# Needs GNU time and jq. Arguments name single traces.
+# shellcheck source=benchmarks/setup.sh
+source "$(dirname "$0")/setup.sh"
 
 # Writes a trace of 8 GPUs, and the sum of its durations.
 #   pytorch  200 kernels with names of 100 to 1,000 bytes, 5 grids each
@@ -48,7 +44,7 @@ printf '%-8s %9s %8s %8s %6s %5s\n' trace rows seconds 'wc -w' ratio MiB
 for kind in "$@"; do
     generate "$kind" >"$work/trace.csv"
     read -r words _ < <(LC_ALL=C.UTF-8 fastest wc -w)
-    read -r seconds kib < <(fastest "$command" report --target MI300X --format json)
+    read -r seconds kib < <(fastest "$ACCELSCOPE" report --target MI300X --format json)
     read -r rows total < <(jq -r '"\(.calls) \([.kernels[].shapes[].total_ns] | add)"' "$work/out")
     [ "$total" = "$(cat "$work/sum")" ] || { echo "the report's total of $total is wrong" >&2 && exit 1; }
     echo "$kind $rows $seconds $words $kib" | awk '{ printf "%-8s %9d %8.2f %8.2f %6.2f %5.0f\n", $1, $2, $3, $4, $3 / $4, $5 / 1024 }'
