@@ -19,6 +19,7 @@ struct Counts {
     calls: u64,
     failures: u64,
     launches: u64,
+    has_commands: bool,
     bar: ProgressBar,
 }
 
@@ -28,6 +29,7 @@ impl Handler for Counts {
         self.calls += 1;
         self.failures += u64::from(failed);
         self.launches += u64::from(!failed && call.as_kernel().is_some());
+        self.has_commands |= call.as_enqueue().is_some();
         ControlFlow::Continue(())
     }
 
@@ -42,7 +44,13 @@ pub fn tell(args: &Args, path: &Path, file: File, outcome: &Outcome, status: Exi
         return Ok(());
     }
     let size = file.metadata()?.len();
-    let mut counts = Counts { calls: 0, failures: 0, launches: 0, bar: progress::bar("counting", size) };
+    let mut counts = Counts {
+        calls: 0,
+        failures: 0,
+        launches: 0,
+        has_commands: false,
+        bar: progress::bar("counting", size),
+    };
     let info = capture::read(file)?.read(&mut counts)?;
     counts.bar.finish_and_clear();
     info.warnings.iter().for_each(output::warn);
@@ -53,7 +61,7 @@ pub fn tell(args: &Args, path: &Path, file: File, outcome: &Outcome, status: Exi
         ));
     }
     // Programs with several back ends list OpenCL's devices even when they go on to use another.
-    if counts.launches == 0 && info.complete {
+    if !counts.has_commands && info.complete {
         output::warn("the program ran no OpenCL kernel. It may have chosen CUDA, HIP or the CPU instead");
     }
     if args.quiet {
