@@ -12,6 +12,7 @@ mod interrupt;
 mod kind;
 mod occupancy;
 mod opencl;
+mod options;
 mod output;
 mod progress;
 mod record;
@@ -70,14 +71,10 @@ impl Verb {
     fn run(self) -> Result<ExitCode> {
         match self {
             Self::Record(args) => record::run(&args),
-
             Self::Report(args) => report::run(&args),
-
             Self::Export(args) => export::run(&args),
             Self::Diff(args) => diff::run(&args),
-
             Self::Occupancy(args) => occupancy::run(&args),
-
             Self::Convert(args) => convert::run(&args),
             Self::Completions { shell } => completions(shell),
         }

@@ -115,9 +115,8 @@ struct Outcome<'a> {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!([&args.old, &args.new] != [Path::new("-"); 2], "only one side can be standard input");
-    output::spare_input(&args.old, args.output.as_deref())?;
-    output::spare_input(&args.new, args.output.as_deref())?;
-    let (old, new) = (Side::open(&args.old)?, Side::open(&args.new)?);
+    let open = |path| Side::open(path, args.output.as_deref());
+    let (old, new) = (open(&args.old)?, open(&args.new)?);
     let outcome = Outcome::of(&old, &new, args)?;
     outcome.warnings.iter().for_each(output::warn);
     output::write(args.output.as_deref(), |out| match args.format {

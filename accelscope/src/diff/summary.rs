@@ -167,8 +167,8 @@ impl Run {
 }
 
 impl Side {
-    pub fn open(path: &Path) -> Result<Self> {
-        let (name, json) = match crate::report::open(path)? {
+    pub fn open(path: &Path, output: Option<&Path>) -> Result<Self> {
+        let (name, json) = match crate::report::open(path, output)? {
             Some(input) if is_saved(&input) => (input.name().to_owned(), saved(&input)?),
             Some(input) => (input.name().to_owned(), live(&input)?),
             None => (path.display().to_string(), folder(path)?),

@@ -23,7 +23,7 @@ pub fn report(input: &Input, args: &report::Args) -> Result<ExitCode> {
         output::warn(format_args!("{} is incomplete. {cause}", input.name()));
     }
     output::write(args.output.as_deref(), |out| match args.format {
-        Format::Table => Ok(terminal::write(out, &profile, &summary, loadable.as_ref(), args.opencl.all)?),
+        Format::Table => Ok(terminal::write(out, &profile, &summary, loadable.as_ref(), args.all)?),
         Format::Json => rows::json(out, &profile, &summary, loadable.as_ref()),
         Format::Csv => rows::csv(out, &profile),
         Format::Html => crate::html::dla::write(out, input.name(), &profile, &summary),

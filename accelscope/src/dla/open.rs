@@ -9,6 +9,8 @@ use dla_etbl::nvdla::Nvdla;
 use dla_etbl::{Profile, csv, kernel_log, trtexec};
 
 use crate::input::Input;
+use crate::kind::Kind;
+use crate::options::Given;
 
 /// A loadable or a dump of statistics is read whole. FlatBuffers cannot be larger than this.
 const MAX_BINARY_BYTES: u64 = 2 << 30;
@@ -32,6 +34,14 @@ pub struct Options {
     /// The DLA's core clock when the statistics were taken
     #[arg(long, value_name = "N", requires = "statistics")]
     pub mhz: Option<u32>,
+}
+
+impl Options {
+    pub fn given(&self) -> impl Iterator<Item = Given<'_>> {
+        [("--loadable", &self.loadable), ("--build-log", &self.build_log), ("--statistics", &self.statistics)]
+            .into_iter()
+            .filter_map(|(flag, file)| Given::files(flag, file.as_slice(), &[Kind::Dla]))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -48,10 +48,10 @@ enum Target {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!(args.group_by.is_none() || args.to == Target::Perfetto, "--group-by goes with --to perfetto");
-    output::spare_input(&args.file, Some(&args.output))?;
-    let input = crate::report::open(&args.file)?
+    let input = crate::report::open(&args.file, Some(&args.output))?
         .with_context(|| format!("{} holds no kernel trace", args.file.display()))?;
     let kind = Kind::of(&input)?;
+    crate::options::check(args.dla.given(), kind, Some(&args.output))?;
     let complete = match (kind, args.to) {
         (Kind::Occupancy, _) => bail!(
             "{} holds {}, which have no times to export; `accelscope occupancy --format csv` lists them",

@@ -17,7 +17,7 @@ use crate::report;
 pub fn report(input: &Input, args: &report::Args) -> Result<ExitCode> {
     let report = load(input, &args.hip, &args.occupancy)?;
     output::write(args.output.as_deref(), |out| match args.format {
-        Format::Table => Ok(terminal::write(out, input.name(), &report, args.opencl.all)?),
+        Format::Table => Ok(terminal::write(out, input.name(), &report, args.all)?),
         Format::Json => output::json(out, "hip", &report),
         Format::Csv => rows::csv(out, &report),
         Format::Html => crate::html::hip::write(out, input, &report),

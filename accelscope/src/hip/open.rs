@@ -7,7 +7,9 @@ use anyhow::{Context, Result, bail};
 use occupancy::rocprofv3::{self, Agents, Analysis, Report};
 
 use crate::input::Input;
+use crate::kind::Kind;
 use crate::occupancy::{Args, Kernels};
+use crate::options::Given;
 use crate::output;
 use crate::progress::{self, Metered};
 
@@ -21,6 +23,12 @@ pub struct Options {
     /// The run's agent file [default: P_agent_info.csv beside P_kernel_trace.csv]
     #[arg(long, value_name = "FILE")]
     pub agents: Option<PathBuf>,
+}
+
+impl Options {
+    pub fn given(&self) -> impl Iterator<Item = Given<'_>> {
+        Given::files("--agents", self.agents.as_slice(), &[Kind::Hip]).into_iter()
+    }
 }
 
 pub fn recognize(input: &Input) -> bool {

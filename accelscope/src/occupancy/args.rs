@@ -12,6 +12,8 @@ use serde_json::Value;
 
 use super::Kernels;
 use crate::input::Input;
+use crate::kind::Kind;
+use crate::options::Given;
 use crate::output::Format;
 
 /// A described device has about twenty keys.
@@ -89,7 +91,7 @@ pub struct Args {
 
     /// A device that the tables lack, as JSON: {"name": "gfx1300", "like": "gfx1201", "wave_slots": 20}
     #[arg(long, value_name = "FILE", conflicts_with = "target", help_heading = "Device and model")]
-    device: Option<PathBuf>,
+    pub device: Option<PathBuf>,
 
     /// List the known targets and their other names
     #[arg(long, conflicts_with = "files", help_heading = "Device and model")]
@@ -128,6 +130,17 @@ pub struct Options {
     /// The GPU, where the input does not name it: a gfx name, codename or product
     #[arg(long, value_name = "T")]
     pub target: Option<String>,
+}
+
+impl Options {
+    pub fn given(&self) -> impl Iterator<Item = Given<'_>> {
+        [
+            Given::files("--code-object", &self.code_object, &[Kind::OpenCl, Kind::Hip]),
+            Given::value("--target", self.target.as_ref(), &[Kind::OpenCl, Kind::Hip, Kind::Occupancy]),
+        ]
+        .into_iter()
+        .flatten()
+    }
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]

@@ -23,7 +23,6 @@ pub use open::{Kernels, recognize};
 pub use rows::write_json;
 
 use crate::input::Input;
-use crate::kind::Kind;
 use crate::output::{self, Format};
 use crate::{report, text};
 
@@ -52,7 +51,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         output::write(args.output.as_deref(), |out| Ok(terminal::targets(out)?))?;
         return Ok(ExitCode::SUCCESS);
     }
-    args.files.iter().try_for_each(|file| output::spare_input(file, args.output.as_deref()))?;
+    args.files
+        .iter()
+        .chain(&args.device)
+        .try_for_each(|file| output::spare_input(file, args.output.as_deref()))?;
     let device = args.device()?;
     let kernels = if args.files.is_empty() {
         args.typed_kernel(device)?
@@ -90,12 +92,11 @@ fn as_verb(args: &report::Args) -> Args {
     let mut verb = Args::defaults();
     (verb.format, verb.output, verb.target) =
         (args.format, args.output.clone(), args.occupancy.target.clone());
-    (verb.files, verb.all) = (vec![args.file.clone()], args.opencl.all);
+    (verb.files, verb.all) = (vec![args.file.clone()], args.all);
     verb
 }
 
 pub fn report_folder(args: &report::Args) -> Result<ExitCode> {
-    args.suit(Kind::Occupancy)?;
     run(&as_verb(args))
 }
 

@@ -14,7 +14,9 @@ pub use self::source::{Trace, open, recognize};
 pub use self::terminal::{rate, sizes};
 pub use self::verdict::{kernel_ns, or_unnamed, verdict};
 use crate::input::Input;
+use crate::kind::Kind;
 use crate::occupancy::Join;
+use crate::options::Given;
 use crate::output::{self, Format};
 use crate::{report, text};
 
@@ -29,10 +31,14 @@ pub struct Options {
     /// Leave out calls that begin this long after the first call, or later
     #[arg(long, value_name = "TIME", value_parser = nanoseconds)]
     pub to: Option<u64>,
+}
 
-    /// Show every row of each table, not only the top ones
-    #[arg(long)]
-    pub all: bool,
+impl Options {
+    pub fn given(&self) -> impl Iterator<Item = Given<'_>> {
+        [("--from", self.from), ("--to", self.to)]
+            .into_iter()
+            .filter_map(|(flag, time)| Given::value(flag, time, &[Kind::OpenCl]))
+    }
 }
 
 /// A number and its unit. A bare number other than 0 is refused, since its unit would be a guess.
@@ -66,7 +72,7 @@ pub fn report(input: &Input, args: &report::Args) -> Result<ExitCode> {
     warn(input.name(), &report.trace);
     let occupancy = Join::of(input, &report, &args.occupancy)?;
     output::write(args.output.as_deref(), |out| match args.format {
-        Format::Table => Ok(terminal::write(out, input.name(), &report, &occupancy, args.opencl.all)?),
+        Format::Table => Ok(terminal::write(out, input.name(), &report, &occupancy, args.all)?),
         Format::Json => occupancy.write_json(out, &report),
         Format::Csv => rows::csv(out, &report, &occupancy),
         Format::Html => crate::html::opencl::write(out, &mut trace, &report, &occupancy, &args.opencl),

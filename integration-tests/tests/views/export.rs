@@ -141,8 +141,17 @@ fn no_output_replaces_its_input() {
         run(&[&"report", &input, &"-o", &same]),
         run(&[&"occupancy", &input, &"-o", &same]),
         run(&[&"diff", &OVERLAP, &input, &"-o", &same]),
+        run(&[&"report", &OVERLAP, &"--code-object", &input, &"-o", &same]),
+        run(&[&"report", &"samples/rocprofv3", &"--agents", &input, &"-o", &same]),
+        run(&[&"occupancy", &"--device", &input, &"--workgroup-size=64", &"--vgprs=8", &"-o", &same]),
     ] {
         assert!(outcome.refusal().contains("would replace the input"));
     }
     assert_eq!(std::fs::read(input).unwrap(), whole);
+}
+
+#[test]
+fn an_option_for_another_kind_of_input_is_refused() {
+    let outcome = run(&[&"export", &OVERLAP, &"--to=csv", &"-o-", &"--build-log=build.log"]);
+    assert!(outcome.refusal().contains("--build-log does not apply to an OpenCL run"));
 }
