@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
 
-use cl_apiinfo::{Function, Handle};
+use cl_apiinfo::{Function, Handle, ICLAPIInfoDataHandler};
 use serde_json::Value;
 
 use crate::bench::{Bench, FILE, Recorded, WAYS_IN, fixture, row};
@@ -142,4 +142,19 @@ fn a_process_of_an_earlier_run_stays_out_of_a_later_recording() {
         "-c",
         "(. ./earlier; ./linked > /dev/null) && exec ./linked",
     ])));
+}
+
+#[test]
+fn what_is_past_a_limit_is_left_out_and_the_rest_is_recorded() {
+    const LONGEST: usize = 1 << 20;
+    let bench = bench();
+    for (length, stored) in [(LONGEST, Some(LONGEST)), (LONGEST + 1, None)] {
+        let run =
+            bench.finish(recorder(&bench).args(["./linked", "0", &length.to_string(), &"x".repeat(5000)]));
+        check(&run);
+        let mut calls = run.calls.iter().map(|call| call as &dyn ICLAPIInfoDataHandler);
+        let build = calls.find(|call| call.function() == Function::BuildProgram).unwrap();
+        assert_eq!(build.argument(3).text().map(str::len), stored);
+        assert_eq!("./linked ".len() + run.info.application_arguments.unwrap().len(), 3584);
+    }
 }
