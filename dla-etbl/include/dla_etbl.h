@@ -7,6 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// What the handles point at. They are never dereferenced.
+typedef struct cudlaDevHandle_t cudlaDevHandle_t;
+typedef struct cudlaModule_t cudlaModule_t;
+
 // The table with `etiTranslateStats` alone, as in NVIDIA's header of 2023.
 #define DLA_ETBL_VERSION_1 1
 
@@ -19,17 +23,11 @@
 // The mode of a device that is driven without CUDA.
 #define CUDLA_STANDALONE 1
 
-// What a device handle points at. It is never dereferenced.
-typedef struct cudlaDevHandle_t cudlaDevHandle_t;
-
-// What a module handle points at. It is never dereferenced.
-typedef struct cudlaModule_t cudlaModule_t;
-
 // The outcome of a call.
 typedef uint32_t cudlaStatus;
 
 // A device.
-typedef struct cudlaDevHandle_t *cudlaDevHandle;
+typedef cudlaDevHandle_t *cudlaDevHandle;
 
 // Which step of the translation a call is.
 typedef uint32_t cudlaTranslateAttributeType;
@@ -43,11 +41,14 @@ typedef union cudlaTranslateCsvAttribute {
 } cudlaTranslateCsvAttribute;
 
 // A network that is loaded on a device.
-typedef struct cudlaModule_t *cudlaModule;
+typedef cudlaModule_t *cudlaModule;
 
 // The export table. An older one ends early, and nothing past its end may be read.
 typedef struct cudlaExternalEtbl {
   // Version 1. Translates statistics buffer `idx` of the device's only module.
+  //
+  // `input` holds as many bytes as that buffer has. Ask for the length, then for the text, with the same
+  // `input`, `dlaFreqMHz` and `idx`. The memory for the text has the length that was last given for those.
   cudlaStatus (*etiTranslateStats)(cudlaDevHandle devHandle,
                                    uint8_t *input,
                                    uint32_t dlaFreqMHz,

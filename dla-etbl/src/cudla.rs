@@ -23,10 +23,8 @@ use std::sync::Arc;
 
 use libloading::Library;
 
-use crate::error::within;
-use crate::limits::MAX_LOADABLE_ENTRIES;
 use crate::sys::*;
-use crate::{Client, Error, ExportTable, Result};
+use crate::{Client, Error, ExportTable, Result, limits};
 
 type GetTable = unsafe extern "C" fn(*mut *const cudlaExternalEtbl, u32) -> cudlaStatus;
 type GetAttributes =
@@ -116,7 +114,7 @@ impl Cudla {
                 "the module has no statistics; expected a loadable that was built with them",
             ));
         }
-        within(count, MAX_LOADABLE_ENTRIES, "statistics buffers")?;
+        limits::STATISTICS_BUFFERS.check(count)?;
         let mut descriptors = vec![cudlaModuleTensorDescriptor::default(); count];
         attribute.outputTensorDesc = descriptors.as_mut_ptr();
         // SAFETY: there is room for as many descriptors as the module has.

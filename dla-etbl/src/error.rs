@@ -5,13 +5,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// Reading the input failed.
+    /// Reading or writing failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
     /// A line of a text file cannot be used.
     #[error("line {line}: {message}")]
     #[non_exhaustive]
-    Line {
+    Text {
         /// The line, counted from 1.
         line: u64,
         /// What was found and what was expected.
@@ -20,7 +20,7 @@ pub enum Error {
     /// A place in a binary input cannot be used.
     #[error("byte {offset}: {message}")]
     #[non_exhaustive]
-    Byte {
+    Binary {
         /// The offset from the start of the input.
         offset: u64,
         /// What was found and what was expected.
@@ -53,21 +53,12 @@ pub enum Error {
         /// The newest version that there is.
         newest: u32,
     },
-    /// The input is past one of the [`limits`](crate::limits).
-    #[error("more than {limit} {what}, which is the limit")]
-    #[non_exhaustive]
-    Limit {
-        /// What was counted.
-        what: &'static str,
-        /// The most that is accepted.
-        limit: u64,
-    },
 }
 
 impl Error {
     /// An error at a byte offset, for translators that find a buffer damaged.
-    pub fn at_byte(offset: u64, message: impl Into<String>) -> Self {
-        Self::Byte { offset, message: message.into() }
+    pub fn at_offset(offset: u64, message: impl Into<String>) -> Self {
+        Self::Binary { offset, message: message.into() }
     }
 
     /// An error that has no one place.
@@ -76,13 +67,16 @@ impl Error {
     }
 
     pub(crate) fn at_line(line: u64, message: impl Into<String>) -> Self {
-        Self::Line { line, message: message.into() }
+        Self::Text { line, message: message.into() }
     }
-}
 
-/// Fails when `count` is past `limit`.
-pub(crate) fn within(count: usize, limit: usize, what: &'static str) -> Result<()> {
-    if count > limit { Err(Error::Limit { what, limit: limit as u64 }) } else { Ok(()) }
+    /// Gives its line to an error that has no place yet.
+    pub(crate) fn on_line(self, line: u64) -> Self {
+        match self {
+            Self::Invalid { message } => Self::Text { line, message },
+            placed => placed,
+        }
+    }
 }
 
 /// Quotes the user's text for a message: escaped, and cut so that the message stays readable.

@@ -4,41 +4,7 @@ use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use crate::error::quoted;
-use crate::{Details, Error, Result, fused};
-
-/// One row of a profile, as [`Summary`](crate::Summary) sees it. Implement it to summarise your own type.
-pub trait IDlaLayerDataHandler {
-    /// The name as the source gives it, fused parts and all.
-    fn name(&self) -> &str;
-
-    /// How long it ran.
-    fn duration_ns(&self) -> Option<u64>;
-
-    /// When it started, on the source's own clock.
-    fn start_ns(&self) -> Option<u64> {
-        None
-    }
-
-    /// When it ended.
-    fn end_ns(&self) -> Option<u64> {
-        self.start_ns()?.checked_add(self.duration_ns()?)
-    }
-
-    /// The one engine that ran it.
-    fn engine(&self) -> Option<Engine> {
-        None
-    }
-
-    /// Its time on each engine, where it used several. These replace [`engine`](Self::engine) in totals.
-    fn engine_times(&self) -> &[(Engine, u64)] {
-        &[]
-    }
-
-    /// The network's layers that were fused into this one. Of `{ForeignNode[first...last]}`, only the two ends are known.
-    fn source_layers(&self) -> Vec<&str> {
-        fused::source_layers(self.name())
-    }
-}
+use crate::{Details, Error, IDlaLayerDataHandler, Result, fused};
 
 /// What did a layer's work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -87,7 +53,7 @@ impl Engine {
     }
 
     /// The engine with this [`key`](Self::key), in any letter case.
-    pub fn from_key(key: &str) -> Option<Self> {
+    pub(crate) fn from_key(key: &str) -> Option<Self> {
         Self::NAMES.iter().find(|entry| entry.1.eq_ignore_ascii_case(key)).map(|entry| entry.0)
     }
 }
@@ -202,6 +168,10 @@ impl IDlaLayerDataHandler for Layer {
             Role::Compute | Role::Submission => fused::source_layers(&self.name),
             Role::Wait | Role::Copy => Vec::new(),
         }
+    }
+
+    fn details(&self) -> Option<&Details> {
+        Some(&self.details)
     }
 }
 

@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "build-log")]
+pub mod build_log;
 #[cfg(feature = "capi")]
 mod capi;
 pub mod csv;
@@ -7,18 +9,20 @@ pub mod csv;
 pub mod cudla;
 mod details;
 mod error;
+mod finding;
 mod fused;
+mod handler;
 #[cfg(feature = "kernel-log")]
 pub mod kernel_log;
 mod layer;
-pub mod limits;
+mod limits;
 pub mod loadable;
 pub mod nvdla;
 mod profile;
 mod summary;
 pub mod sys;
 mod table;
-#[cfg(any(feature = "csv", feature = "kernel-log", feature = "trtexec"))]
+#[cfg(any(feature = "csv", feature = "kernel-log", feature = "build-log"))]
 mod text;
 mod translator;
 #[cfg(feature = "trtexec")]
@@ -26,7 +30,9 @@ pub mod trtexec;
 
 pub use details::Details;
 pub use error::{Error, Result};
-pub use layer::{Engine, IDlaLayerDataHandler, Layer, Role};
+pub use finding::Finding;
+pub use handler::IDlaLayerDataHandler;
+pub use layer::{Engine, Layer, Role};
 pub use profile::{Fallback, Note, Profile, Source};
 pub use summary::{EngineTime, Gap, Summary};
 pub use table::{Client, Device, ExportTable, Module};

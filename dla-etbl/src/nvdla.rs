@@ -98,7 +98,7 @@ impl Nvdla {
             let (found, records) = (dump.len(), size / SLOT_BYTES);
             let message =
                 format!("found {found} bytes; expected {size}, for the loadable's {records} records");
-            return Err(Error::at_byte(found.min(size) as u64, message));
+            return Err(Error::at_offset(found.min(size) as u64, message));
         }
         let (mut layers, mut rest) = (Vec::new(), dump);
         for (index, size) in self.sizes.iter().enumerate() {
@@ -145,12 +145,12 @@ fn annotated(layers: Vec<Layer>) -> Profile {
             "{blank} of {total} records are all zeros, so their times are unknown. The stock NVDLA driver \
              writes none; its kernel log has times."
         );
-        profile.note("blank-records", message);
+        profile.add_note("blank-records", message);
     }
     if profile.layers.iter().any(|layer| layer.details.get("fused_to").is_some()) {
         let message =
             "Fused operations run at the same time, so the sum of durations counts that time twice.";
-        profile.note("fused-overlap", message);
+        profile.add_note("fused-overlap", message);
     }
     profile
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{Layer, Summary};
 
-/// What ran on a DLA, from any source. Translators collect one from their layers.
+/// What ran on a DLA, from any source. A translator makes one with `collect`, from its [`Layer`]s.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Profile {
@@ -35,7 +35,8 @@ impl Profile {
         Summary::of(&self.layers)
     }
 
-    pub(crate) fn note(&mut self, rule: &'static str, message: impl Into<String>) {
+    /// Adds to the [`notes`](Self::notes). A translator that clears [`complete`](Self::complete) says why here.
+    pub fn add_note(&mut self, rule: &'static str, message: impl Into<String>) {
         self.notes.push(Note { rule, message: message.into() });
     }
 }
@@ -82,7 +83,7 @@ impl fmt::Display for Source {
 }
 
 /// Something that a reader must know to understand a profile.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Note {
     /// A fixed name for this kind of note, such as `hung` or `misleading-row`.
@@ -92,7 +93,7 @@ pub struct Note {
 }
 
 /// A layer that TensorRT moved from the DLA to the GPU.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Fallback {
     /// The layer's name.

@@ -3,12 +3,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::{Engine, IDlaLayerDataHandler};
+use crate::{Engine, Finding, IDlaLayerDataHandler};
 
 /// Where a profile's time went. A figure is `None` if no layer has the times that it needs.
 ///
 /// Layers can overlap, so `total_ns` can exceed `span_ns`. Layers are named by their position.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
     /// The first start.
@@ -31,10 +31,12 @@ pub struct Summary {
     pub slowest: Vec<usize>,
     /// The stretches in which no layer ran, in time order.
     pub gaps: Vec<Gap>,
+    /// What is worth a look.
+    pub findings: Vec<Finding>,
 }
 
 /// One engine's part in a profile.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct EngineTime {
     /// The engine.
@@ -46,7 +48,7 @@ pub struct EngineTime {
 }
 
 /// A stretch in which no layer ran.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Gap {
     /// When it began.
@@ -61,10 +63,7 @@ pub struct Gap {
 
 impl Summary {
     /// Summarises layers, which may come in any order.
-    pub fn of<'a, L>(layers: impl IntoIterator<Item = &'a L>) -> Self
-    where
-        L: IDlaLayerDataHandler + ?Sized + 'a,
-    {
+    pub fn of(layers: impl IntoIterator<Item: IDlaLayerDataHandler>) -> Self {
         let (mut intervals, mut durations) = (Vec::new(), Vec::new());
         let mut engines = BTreeMap::new();
         let (mut total_ns, mut unknown_engine_ns) = (None, None);
@@ -92,7 +91,7 @@ impl Summary {
         let cover = Cover::of(intervals);
         let span_ns = cover.as_ref().map(|cover| cover.end - cover.start);
         let idle_ns = cover.as_ref().map(|cover| cover.gaps.iter().map(|gap| gap.duration_ns).sum());
-        Self {
+        let mut summary = Self {
             start_ns: cover.as_ref().map(|cover| cover.start),
             span_ns,
             busy_ns: span_ns.zip(idle_ns).map(|(span, idle): (u64, u64)| span - idle),
@@ -103,7 +102,32 @@ impl Summary {
             unknown_engine_ns,
             slowest: durations.into_iter().map(|(_, position)| position).collect(),
             gaps: cover.map(|cover| cover.gaps).unwrap_or_default(),
+            findings: Vec::new(),
+        };
+        summary.findings.extend(Finding::idle(&summary));
+        summary
+    }
+
+    /// The time of which a layer's or an engine's is a share: the busy time, or without start times the sum.
+    pub fn whole_ns(&self) -> Option<u64> {
+        self.busy_ns.or(self.total_ns)
+    }
+
+    /// The part that `engine` has, if it worked.
+    pub fn engine(&self, engine: Engine) -> Option<&EngineTime> {
+        self.engines.iter().find(|time| time.engine == engine)
+    }
+
+    /// The `count` longest gaps, longest first; equals stay in order.
+    pub fn longest_gaps(&self, count: usize) -> Vec<&Gap> {
+        let rank = |gap: &&Gap| (Reverse(gap.duration_ns), gap.start_ns);
+        let mut gaps: Vec<&Gap> = self.gaps.iter().collect();
+        if count < gaps.len() {
+            gaps.select_nth_unstable_by_key(count, rank);
+            gaps.truncate(count);
         }
+        gaps.sort_unstable_by_key(rank);
+        gaps
     }
 }
 

@@ -79,14 +79,16 @@ impl cudlaStatus {
 }
 
 /// What a device handle points at. It is never dereferenced.
+#[repr(C)]
 #[derive(Debug)]
-pub struct cudlaDevHandle_t(());
+pub struct cudlaDevHandle_t([u8; 0]);
 /// A device.
 pub type cudlaDevHandle = *mut cudlaDevHandle_t;
 
 /// What a module handle points at. It is never dereferenced.
+#[repr(C)]
 #[derive(Debug)]
-pub struct cudlaModule_t(());
+pub struct cudlaModule_t([u8; 0]);
 /// A network that is loaded on a device.
 pub type cudlaModule = *mut cudlaModule_t;
 
@@ -114,6 +116,9 @@ pub union cudlaTranslateCsvAttribute {
 #[non_exhaustive]
 pub struct cudlaExternalEtbl {
     /// Version 1. Translates statistics buffer `idx` of the device's only module.
+    ///
+    /// `input` holds as many bytes as that buffer has. Ask for the length, then for the text, with the same
+    /// `input`, `dlaFreqMHz` and `idx`. The memory for the text has the length that was last given for those.
     pub etiTranslateStats: Option<
         unsafe extern "C" fn(
             devHandle: cudlaDevHandle,

@@ -14,7 +14,7 @@ pub trait Translator {
     /// Translates one buffer, whose index and size have been checked.
     ///
     /// # Errors
-    /// If the buffer is damaged: see [`Error::at_byte`].
+    /// If the buffer is damaged: see [`Error::at_offset`].
     fn translate(&self, statistics: &Statistics<'_>) -> Result<Profile>;
 
     /// Checks the arguments and translates the buffer numbered `index`, taken with the DLA's core at `mhz`.
@@ -25,6 +25,27 @@ pub trait Translator {
         self.translate(&Statistics::new(self.buffer_sizes(), buffer, mhz, index)?)
     }
 }
+
+macro_rules! forward {
+    ($pointer:ty) => {
+        impl<T: Translator + ?Sized> Translator for $pointer {
+            fn buffer_sizes(&self) -> &[usize] {
+                T::buffer_sizes(self)
+            }
+
+            fn translate(&self, statistics: &Statistics<'_>) -> Result<Profile> {
+                T::translate(self, statistics)
+            }
+
+            fn profile(&self, buffer: &[u8], mhz: u32, index: usize) -> Result<Profile> {
+                T::profile(self, buffer, mhz, index)
+            }
+        }
+    };
+}
+
+forward!(&T);
+forward!(Box<T>);
 
 /// One raw statistics buffer, with what is needed to read it.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +62,7 @@ impl<'a> Statistics<'a> {
         })?;
         let size = Self::size(sizes, index)?;
         let bytes = buffer.get(..size).ok_or_else(|| {
-            Error::at_byte(
+            Error::at_offset(
                 buffer.len() as u64,
                 format!("statistics buffer {index} ends here; expected {size} bytes"),
             )

@@ -1,18 +1,17 @@
 //! Loads any DLA input, with the side files that the user named.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use dla_etbl::loadable::{self, Loadable};
 use dla_etbl::nvdla::Nvdla;
-use dla_etbl::{Profile, csv, kernel_log, trtexec};
+use dla_etbl::{Profile, build_log, csv, kernel_log, trtexec};
 
 use crate::input::Input;
 use crate::kind::Kind;
 use crate::options::Given;
 
-/// A loadable or a dump of statistics is read whole. FlatBuffers cannot be larger than this.
+/// For a loadable or a dump of statistics. FlatBuffers cannot be larger than this.
 const MAX_BINARY_BYTES: u64 = 2 << 30;
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -53,22 +52,21 @@ enum Format {
     BuildLog,
 }
 
+type Recognizer = fn(&[u8]) -> bool;
+
+/// Asked in this order, from the surest mark to the loosest.
+const RECOGNIZERS: [(Format, Recognizer); 5] = [
+    (Format::Loadable, loadable::recognize),
+    (Format::TrtexecProfile, trtexec::recognize),
+    (Format::Csv, csv::recognize),
+    (Format::BuildLog, build_log::recognize),
+    (Format::KernelLog, kernel_log::recognize),
+];
+
 fn format(input: &Input) -> Option<Format> {
-    let text = input.text_head();
-    if loadable::recognize(input.head()) {
-        Some(Format::Loadable)
-    } else if trtexec::recognize_profile(text) {
-        Some(Format::TrtexecProfile)
-    } else if text.trim_ascii_start().starts_with(b"{") || input.head().starts_with(b"\x7fELF") {
-        // A saved report or a program can hold the very words by which the other formats are known.
-        None
-    } else if csv::recognize(text) {
-        Some(Format::Csv)
-    } else if trtexec::recognize_log(text) {
-        Some(Format::BuildLog)
-    } else {
-        kernel_log::recognize(text).then_some(Format::KernelLog)
-    }
+    // A program can hold the very words by which the text formats are known.
+    let head = Some(input.head()).filter(|head| !head.starts_with(b"\x7fELF"))?;
+    RECOGNIZERS.iter().find(|(_, recognize)| recognize(head)).map(|&(format, _)| format)
 }
 
 pub fn recognize(input: &Input) -> bool {
@@ -99,9 +97,9 @@ pub(super) fn load_with_loadable(input: &Input, options: &Options) -> Result<(Pr
         (Format::TrtexecProfile, _) => {
             let log =
                 options.build_log.as_deref().map(|path| read_build_log(&Input::open(path)?)).transpose()?;
-            trtexec::read_profile(text_file(input)?, log.as_ref())
+            trtexec::read(input.file()?, log.as_ref())
         }
-        _ => csv::read(text_file(input)?),
+        _ => csv::read(input.file()?),
     };
     Ok((profile.with_context(name)?, loadable))
 }
@@ -118,20 +116,13 @@ fn refuse_misplaced(options: &Options, format: Format) -> Result<()> {
     Ok(())
 }
 
-fn within(input: &Input, limit: u64) -> Result<std::fs::File> {
-    ensure!(input.size() <= limit, "{}: more than {limit} bytes, which is the limit", input.name());
-    Ok(input.file()?)
-}
-
-fn text_file(input: &Input) -> Result<std::fs::File> {
-    within(input, dla_etbl::limits::MAX_TEXT_BYTES as u64)
-}
-
-fn read_binary(input: &Input) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut file = within(input, MAX_BINARY_BYTES)?;
-    file.read_to_end(&mut bytes).with_context(|| format!("cannot read {}", input.name()))?;
-    Ok(bytes)
+fn read_binary(input: &Input) -> Result<memmap2::Mmap> {
+    let name = input.name();
+    ensure!(
+        input.size() <= MAX_BINARY_BYTES,
+        "{name}: more than {MAX_BINARY_BYTES} bytes (2 GiB), which is the limit"
+    );
+    input.map().with_context(|| format!("cannot read {name}"))
 }
 
 fn read_loadable(input: &Input) -> Result<Loadable> {
@@ -139,8 +130,8 @@ fn read_loadable(input: &Input) -> Result<Loadable> {
         .with_context(|| format!("{} is no usable NVDLA loadable", input.name()))
 }
 
-fn read_build_log(input: &Input) -> Result<trtexec::BuildLog> {
-    trtexec::read_log(input.file()?).with_context(|| input.name().to_owned())
+fn read_build_log(input: &Input) -> Result<build_log::BuildLog> {
+    build_log::read(input.file()?).with_context(|| input.name().to_owned())
 }
 
 fn read_statistics(path: &Path, mhz: u32, loadable: &Loadable) -> Result<Profile> {

@@ -1,14 +1,13 @@
 //! A profile as tables.
 
-use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use dla_etbl::loadable::Loadable;
 use dla_etbl::{Layer, Profile, Role, Source, Summary};
 
-use super::verdict::{noun, verdict, whole_ns};
+use super::verdict::{noun, share, verdict};
 use crate::table::{Column, Table, paragraph};
-use crate::text::{self, count, counted, duration, or_unknown, percent};
+use crate::text::{self, count, counted, duration, or_unknown};
 
 /// A profile of more rows than this shows only its slowest.
 const ALL_ROWS: usize = 40;
@@ -112,7 +111,7 @@ fn engines(out: &mut dyn Write, profile: &Profile, summary: &Summary) -> io::Res
     for (engine, layers, ns) in
         known.chain(summary.unknown_engine_ns.map(|ns| ("unknown".to_owned(), None, Some(ns))))
     {
-        let share = ns.map(|ns| percent(ns, whole_ns(summary)));
+        let share = ns.map(|ns| share(ns, summary));
         let cells = [engine, or_unknown(layers.map(count)), or_unknown(ns.map(duration)), or_unknown(share)];
         table.row(&cells[..width]);
     }
@@ -155,7 +154,7 @@ fn layers(out: &mut dyn Write, profile: &Profile, summary: &Summary, show_all: b
             (Column::Number("Task"), layer.task.filter(|_| several_tasks).map(|task| task.to_string())),
             (Column::Text("Name"), Some(text::shorten(&layer.name, NAME_WIDTH).into_owned())),
             (Column::Number("Time"), layer.duration_ns.map(duration)),
-            (Column::Number("Share"), layer.duration_ns.map(|ns| percent(ns, whole_ns(summary)))),
+            (Column::Number("Share"), layer.duration_ns.map(|ns| share(ns, summary))),
             (Column::Number("Start"), since_start(layer).map(duration)),
             (Column::Text("Engine"), engine_cell(layer)),
             input,
@@ -218,14 +217,12 @@ fn gaps(out: &mut dyn Write, profile: &Profile, summary: &Summary) -> io::Result
     if summary.gaps.is_empty() {
         return Ok(());
     }
-    let mut gaps: Vec<_> = summary.gaps.iter().collect();
-    gaps.sort_by_key(|gap| Reverse(gap.duration_ns));
-    heading(out, &format!("Longest gaps, of {}", count(gaps.len() as u64)))?;
+    heading(out, &format!("Longest gaps, of {}", count(summary.gaps.len() as u64)))?;
     let mut table = Table::new(&[Column::Number("Idle"), Column::Text("After"), Column::Text("Before")]);
     let name = |at: usize| format!("#{at} {}", text::shorten(&profile.layers[at].name, 40));
-    gaps.iter()
-        .take(LONGEST_GAPS)
-        .for_each(|gap| table.row([duration(gap.duration_ns), name(gap.after), name(gap.before)]));
+    for gap in summary.longest_gaps(LONGEST_GAPS) {
+        table.row([duration(gap.duration_ns), name(gap.after), name(gap.before)]);
+    }
     table.write(out)
 }
 

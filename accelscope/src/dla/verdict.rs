@@ -13,9 +13,9 @@ pub(super) fn noun(profile: &Profile) -> &'static str {
     }
 }
 
-/// The time that a layer's share is a share of: the busy time, or without start times the sum.
-pub(super) fn whole_ns(summary: &Summary) -> u64 {
-    summary.busy_ns.or(summary.total_ns).unwrap_or(0)
+/// The share that `ns` is of the profile's time.
+pub(super) fn share(ns: u64, summary: &Summary) -> String {
+    percent(ns, summary.whole_ns().unwrap_or(0))
 }
 
 /// The sentences that open a report. They hold names from the file, unescaped.
@@ -32,7 +32,7 @@ pub fn verdict(profile: &Profile, summary: &Summary) -> Vec<String> {
 fn extent(profile: &Profile, summary: &Summary) -> String {
     let source = profile.source;
     if source == Source::TrtexecLog && !profile.layers.is_empty() {
-        let on = |engine| profile.layers.iter().filter(|layer| layer.engine == Some(engine)).count() as u64;
+        let on = |engine| summary.engine(engine).map_or(0, |time| time.layers);
         let (sections, layers) = (counted(on(Engine::Dla), "section"), counted(on(Engine::Gpu), "layer"));
         return format!("{source}: {sections} on the DLA and {layers} on the GPU, with no times.");
     }
@@ -61,8 +61,7 @@ fn placement(profile: &Profile, summary: &Summary) -> Option<String> {
     let total = summary.total_ns.filter(|_| profile.source == Source::TrtexecProfile)?;
     let places =
         [(Engine::Dla, "on the DLA"), (Engine::Gpu, "on the GPU"), (Engine::Reformat, "in reformatting")];
-    let time_on =
-        |engine| summary.engines.iter().find(|time| time.engine == engine).and_then(|time| time.total_ns);
+    let time_on = |engine| summary.engine(engine)?.total_ns;
     let parts = places.into_iter().map(|(engine, place)| (time_on(engine), place));
     let parts = parts.chain([(summary.unknown_engine_ns, "on either the DLA or the GPU")]);
     let parts: Vec<String> = parts
@@ -80,7 +79,7 @@ fn slowest(profile: &Profile, summary: &Summary) -> Option<String> {
     let layer = &profile.layers[*summary.slowest.first()?];
     let (name, ns) = (text::shorten(&layer.name, 70), layer.duration_ns?);
     let meaning = if layer.role == Role::Wait { ", which is the wait for the DLA" } else { "" };
-    Some(format!("The slowest is {name}{meaning}: {} ({}).", duration(ns), percent(ns, whole_ns(summary))))
+    Some(format!("The slowest is {name}{meaning}: {} ({}).", duration(ns), share(ns, summary)))
 }
 
 fn fallbacks(profile: &Profile) -> Option<String> {

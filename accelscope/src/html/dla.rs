@@ -1,6 +1,5 @@
 //! The page of a DLA profile.
 
-use std::cmp::Reverse;
 use std::io::Write;
 
 use anyhow::Result;
@@ -21,17 +20,13 @@ pub fn write(out: &mut dyn Write, file: &str, profile: &Profile, summary: &Summa
         verdict: crate::dla::verdict(profile, summary).iter().map(|words| ended(words)).collect(),
         caveats: notes.map(ended).chain(end_to_end.map(sentence)).collect(),
         figures: figures(profile, summary),
-        findings: gaps(profile, summary).into_iter().collect(),
+        findings: summary.findings.iter().map(|found| finding(profile, found)).collect(),
         tables: vec![layers(profile, summary), engines(summary), unfinished(profile), fallbacks(profile)],
         ..Page::default()
     };
     let mut timeline = page.timeline();
     timeline::dla::feed(profile, Grouping::Queue, &mut timeline)?;
     page.write(timeline, summary.start_ns.unwrap_or(0), out)
-}
-
-fn whole_ns(summary: &Summary) -> Option<u64> {
-    summary.busy_ns.or(summary.total_ns)
 }
 
 fn figures(profile: &Profile, summary: &Summary) -> Vec<Figure> {
@@ -58,26 +53,17 @@ fn figures(profile: &Profile, summary: &Summary) -> Vec<Figure> {
     figures.into_iter().flatten().collect()
 }
 
-/// Idle time, where it is at least a twentieth of the span.
-fn gaps(profile: &Profile, summary: &Summary) -> Option<Finding> {
-    let idle_ns = summary.idle_ns.filter(|&ns| ns > 0 && Some(ns.saturating_mul(20)) >= summary.span_ns)?;
-    let mut gaps: Vec<_> = summary.gaps.iter().collect();
-    gaps.sort_by_key(|gap| Reverse(gap.duration_ns));
+fn finding(profile: &Profile, finding: &dla_etbl::Finding) -> Finding {
     let place = |layer: &Layer| layer.start_ns.zip(layer.end_ns());
-    Some(Finding {
+    Finding {
         severity: "advice".to_owned(),
-        rule: "idle".to_owned(),
-        message: format!(
-            "Nothing ran for {} of the span, in {}. The longest is {}.",
-            percent(idle_ns, summary.span_ns?),
-            counted(gaps.len() as u64, "gap"),
-            duration(gaps.first()?.duration_ns)
-        ),
-        advice: "These layers come after the longest gaps.".to_owned(),
-        stake_ns: Some(idle_ns),
-        places: gaps.iter().take(MAX_PLACES).filter_map(|gap| place(&profile.layers[gap.before])).collect(),
+        rule: finding.rule.to_owned(),
+        message: finding.message.clone(),
+        advice: finding.advice.clone(),
+        stake_ns: finding.time_ns,
+        places: finding.layers.iter().take(MAX_PLACES).filter_map(|&at| place(&profile.layers[at])).collect(),
         worst: None,
-    })
+    }
 }
 
 fn layers(profile: &Profile, summary: &Summary) -> Table {
@@ -90,7 +76,7 @@ fn layers(profile: &Profile, summary: &Summary) -> Table {
             Cell::slices(&layer.name),
             Cell::text(layer.engine),
             Cell::time(layer.duration_ns),
-            Cell::share(layer.duration_ns, whole_ns(summary)),
+            Cell::share(layer.duration_ns, summary.whole_ns()),
             Cell::time(
                 layer.start_ns.zip(summary.start_ns).map(|(start, first)| start.saturating_sub(first)),
             ),
@@ -113,7 +99,7 @@ fn layers(profile: &Profile, summary: &Summary) -> Table {
 
 fn engines(summary: &Summary) -> Table {
     let rows = summary.engines.iter().map(|time| {
-        let share = Cell::share(time.total_ns, whole_ns(summary));
+        let share = Cell::share(time.total_ns, summary.whole_ns());
         vec![Cell::text(Some(time.engine)), Cell::count(time.layers), Cell::time(time.total_ns), share]
     });
     Table::new("Engines", "", &[Text("Engine"), Number("Layers"), Number("Time"), Number("Share")], rows)

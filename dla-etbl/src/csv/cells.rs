@@ -5,9 +5,7 @@
 
 use std::borrow::Cow;
 
-use crate::error::within;
-use crate::limits::MAX_COLUMNS;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
@@ -32,7 +30,7 @@ impl<'a> Rows<'a> {
         cells.clear();
         let mut line_len = self.line_len();
         loop {
-            within(cells.len() + 1, MAX_COLUMNS, "columns")?;
+            limits::COLUMNS.check(cells.len() + 1).map_err(|error| error.on_line(self.line))?;
             let before = self.rest.len();
             cells.push(self.cell(line_len)?);
             if !self.rest.starts_with(self.delimiter) {

@@ -17,6 +17,16 @@ pub(super) fn engine_column(engine: Engine) -> String {
     format!("net_duration_{}_ms", engine.key())
 }
 
+fn timed_engine(key: &str) -> Option<Engine> {
+    Engine::from_key(key.strip_prefix("net_duration_")?.strip_suffix("_ms")?)
+}
+
+/// Whether a column with this title is read as something other than text.
+pub(super) fn has_meaning(title: &str) -> bool {
+    let key = key(title);
+    [NAME, START, END, DURATION, ENGINE].contains(&&*key) || timed_engine(&key).is_some()
+}
+
 /// Where each column is.
 pub(super) struct Header {
     pub titles: Vec<String>,
@@ -44,17 +54,14 @@ impl Header {
                 continue;
             }
             for delimiter in [',', ';', '\t', '|'] {
-                match (Rows { rest: line, delimiter, line: number }).read(&mut cells) {
-                    Ok(()) if cells.iter().any(|cell| key(&cell.text) == NAME) => {}
-                    Err(limit @ Error::Limit { .. }) => {
-                        near_miss = Some(limit);
-                        continue;
-                    }
-                    _ => continue,
+                let read = Rows { rest: line, delimiter, line: number }.read(&mut cells);
+                if !cells.iter().any(|cell| key(&cell.text) == NAME) {
+                    continue;
                 }
-                match Self::new(&cells) {
+                match read.and_then(|()| Self::new(&cells).map_err(|message| Error::at_line(number, message)))
+                {
                     Ok(header) => return Ok((header, Rows { delimiter, ..rows })),
-                    Err(message) => _ = near_miss.get_or_insert(Error::at_line(number, message)),
+                    Err(error) => _ = near_miss.get_or_insert(error),
                 }
             }
         }
@@ -75,17 +82,12 @@ impl Header {
             start.ok_or_else(|| missing(START))?;
             end.ok_or_else(|| missing(END))?;
         }
-        let timed_engine =
-            |key: &str| Engine::from_key(key.strip_prefix("net_duration_")?.strip_suffix("_ms")?);
         let engine_times: Vec<_> =
             keys.iter().enumerate().filter_map(|(at, key)| Some((timed_engine(key)?, at))).collect();
         for &(engine, _) in &engine_times {
             find(&engine_column(engine))?;
         }
-        let others: Vec<usize> = (0..cells.len())
-            .filter(|&at| ![Some(name), start, end, duration, engine].contains(&Some(at)))
-            .filter(|&at| timed_engine(&keys[at]).is_none())
-            .collect();
+        let others: Vec<usize> = (0..cells.len()).filter(|&at| !has_meaning(&cells[at].text)).collect();
         let titles: Vec<String> = cells.iter().map(|cell| cell.text.to_string()).collect();
         let other_names = Arc::new(distinct_names(&titles, &others));
         Ok(Self { titles, name, start, end, duration, engine, engine_times, others, other_names })

@@ -20,9 +20,11 @@ pub use rows::parse;
 pub use write::write;
 
 /// Whether a file that starts with `head` is such a CSV.
+#[cfg(feature = "csv")]
 pub fn recognize(head: &[u8]) -> bool {
     // A header that lacks a column counts, so that reading it can name the column.
-    matches!(header::Header::find(&String::from_utf8_lossy(head)), Ok(_) | Err(crate::Error::Line { .. }))
+    crate::text::head(head)
+        .is_some_and(|head| matches!(header::Header::find(&head), Ok(_) | Err(crate::Error::Text { .. })))
 }
 
 /// Reads a profile in UTF-8, or in UTF-16 with a byte-order mark.

@@ -2,9 +2,9 @@
 
 use super::cells::Cell;
 use super::header::Header;
-use crate::error::{quoted, within};
+use crate::error::quoted;
 use crate::layer::nanoseconds;
-use crate::limits::{MAX_LAYERS, MAX_TIME_NS};
+use crate::limits::{self, MAX_TIME_NS};
 use crate::{Details, Engine, Error, Layer, Profile, Result, Source};
 
 /// What C and DOS end a text with.
@@ -49,7 +49,7 @@ pub fn parse(text: &str) -> Result<Profile> {
         let layer = layer(&header, &mut cells, rows.delimiter);
         if unterminated && (lacks_digits || (layer.is_err() && cells.len() < header.titles.len())) {
             profile.complete = false;
-            profile.note(
+            profile.add_note(
                 "cut-short",
                 format!("The file stops in the middle of line {line}, which is left out."),
             );
@@ -61,11 +61,11 @@ pub fn parse(text: &str) -> Result<Profile> {
         {
             return Err(Error::at_line(line, "a second profile starts here; expected one profile in a file"));
         }
-        within(profile.layers.len() + 1, MAX_LAYERS, "layers")?;
+        limits::LAYERS.check(profile.layers.len() + 1).map_err(|error| error.on_line(line))?;
         profile.layers.push(layer);
     }
     if let Some((first, count)) = remarks {
-        profile.note(
+        profile.add_note(
             "skipped-lines",
             format!("Lines that are no layers were skipped: {count}, from line {first}."),
         );

@@ -3,22 +3,22 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
-use super::header::{DURATION, END, ENGINE, NAME, START, engine_column};
+use super::header::{DURATION, END, ENGINE, NAME, START, engine_column, has_meaning};
 use crate::layer::Millis;
-use crate::{Engine, IDlaLayerDataHandler, Layer};
+use crate::{Details, Engine, IDlaLayerDataHandler, Result};
 
 /// Writes layers as cuDLA's CSV, which [`parse`](super::parse) reads back.
 ///
 /// cuDLA's three columns come first. Further ones appear only if some layer has a value for them.
-/// A layer's role and task are not written.
+/// A detail that has the name of one of those columns is titled `details.NAME`. A layer's role and task are not written.
 ///
 /// # Errors
 /// If writing fails.
-pub fn write(layers: &[Layer], mut out: impl Write) -> io::Result<()> {
+pub fn write(layers: &[impl IDlaLayerDataHandler], mut out: impl Write) -> Result<()> {
     let durations = layers.iter().any(|layer| layer.end_ns().is_none());
-    let engine = layers.iter().any(|layer| layer.engine.is_some());
+    let engine = layers.iter().any(|layer| layer.engine().is_some());
     let engines: BTreeSet<Engine> =
-        layers.iter().flat_map(|layer| &layer.engine_times).map(|time| time.0).collect();
+        layers.iter().flat_map(|layer| layer.engine_times()).map(|time| time.0).collect();
 
     write!(out, "{NAME},{START},{END}")?;
     let optional = [(durations, DURATION), (engine, ENGINE)].into_iter().filter(|column| column.0);
@@ -27,34 +27,42 @@ pub fn write(layers: &[Layer], mut out: impl Write) -> io::Result<()> {
         write!(out, ",{title}")?;
     }
     let mut columns = HashMap::new();
-    for (name, _) in layers.iter().flat_map(|layer| layer.details.iter()) {
+    for (name, _) in layers.iter().flat_map(details) {
         if !columns.contains_key(name) {
             columns.insert(name, columns.len());
-            text_cell(&mut out, name)?;
+            let prefix = if has_meaning(name) { "details." } else { "" };
+            text_cell(&mut out, &format!("{prefix}{name}"))?;
         }
     }
     writeln!(out)?;
 
     let mut values = vec![""; columns.len()];
     for layer in layers {
-        quoted(&mut out, &layer.name)?;
-        time_cell(&mut out, layer.start_ns)?;
+        quoted(&mut out, layer.name())?;
+        time_cell(&mut out, layer.start_ns())?;
         time_cell(&mut out, layer.end_ns())?;
         if durations {
-            time_cell(&mut out, layer.duration_ns)?;
+            time_cell(&mut out, layer.duration_ns())?;
         }
         if engine {
-            text_cell(&mut out, layer.engine.map_or("", Engine::key))?;
+            text_cell(&mut out, layer.engine().map_or("", Engine::key))?;
         }
         for engine in &engines {
-            time_cell(&mut out, layer.engine_times.iter().find(|time| time.0 == *engine).map(|time| time.1))?;
+            time_cell(
+                &mut out,
+                layer.engine_times().iter().find(|time| time.0 == *engine).map(|time| time.1),
+            )?;
         }
         values.fill("");
-        layer.details.iter().for_each(|(name, value)| values[columns[name]] = value);
+        details(layer).for_each(|(name, value)| values[columns[name]] = value);
         values.iter().try_for_each(|value| text_cell(&mut out, value))?;
         writeln!(out)?;
     }
     Ok(())
+}
+
+fn details(layer: &impl IDlaLayerDataHandler) -> impl Iterator<Item = (&str, &str)> {
+    layer.details().into_iter().flat_map(Details::iter)
 }
 
 fn time_cell(out: &mut impl Write, ns: Option<u64>) -> io::Result<()> {

@@ -20,10 +20,8 @@ use std::io::Read;
 
 use self::line::Event;
 use self::task::LoggedTask;
-use crate::error::within;
-use crate::limits::MAX_LAYERS;
 use crate::loadable::Loadable;
-use crate::{Error, Layer, Profile, Result, Source, text};
+use crate::{Error, Layer, Profile, Result, Source, limits, text};
 
 /// A note names this many operations, and this many tasks get a note.
 const MOST_NAMED: usize = 10;
@@ -32,7 +30,7 @@ const MOST_NAMED: usize = 10;
 ///
 /// Boot messages can fill `head` before the first task, so any kernel log counts.
 pub fn recognize(head: &[u8]) -> bool {
-    let head = String::from_utf8_lossy(head);
+    let Some(head) = text::head(head) else { return false };
     let from_driver = |text| !matches!(line::event(text), None | Some(Event::Field(..)));
     let from_kernel = |text: &&str| text.starts_with('[') && line::timestamp(text).is_some();
     head.split(['\n', '\r']).any(from_driver) || head.lines().filter(from_kernel).count() >= 100
@@ -61,7 +59,7 @@ pub fn read(input: impl Read, loadable: Option<&Loadable>) -> Result<Profile> {
             "The log holds {} tasks. The span and the gaps include the time between them.",
             tasks.len()
         );
-        profile.note("several-tasks", message);
+        profile.add_note("several-tasks", message);
     }
     for (number, task) in (0..).zip(tasks) {
         for seen in task.operations {
@@ -71,7 +69,7 @@ pub fn read(input: impl Read, loadable: Option<&Loadable>) -> Result<Profile> {
     }
     let message =
         "These times include the driver's logging. On the virtual platform they say nothing about hardware.";
-    profile.note("logging-cost", message);
+    profile.add_note("logging-cost", message);
     Ok(profile)
 }
 
@@ -107,7 +105,7 @@ fn read_tasks(input: impl Read) -> Result<Vec<LoggedTask>> {
         in_record = event == Event::Record || (in_record && matches!(event, Event::Field(..)));
         // A task counts as a row until it has one of its own.
         rows += task.operations.len().max(1) - known.max(1);
-        within(rows, MAX_LAYERS, "operations")
+        limits::LOGGED_LAYERS.check(rows)
     })?;
     Ok(tasks)
 }
@@ -116,7 +114,7 @@ fn note_trouble(tasks: &[LoggedTask], profile: &mut Profile) {
     let troubles = tasks.iter().enumerate().filter_map(|(number, task)| Some((number, trouble(task)?)));
     for (number, (rule, message)) in troubles.take(MOST_NAMED) {
         profile.complete = false;
-        profile.note(rule, if tasks.len() > 1 { format!("Task {number}: {message}") } else { message });
+        profile.add_note(rule, if tasks.len() > 1 { format!("Task {number}: {message}") } else { message });
     }
     let untimed = || {
         tasks
@@ -132,7 +130,7 @@ fn note_trouble(tasks: &[LoggedTask], profile: &mut Profile) {
             "Its Enable line is missing; the kernel's log buffer may have wrapped."
         };
         let (count, name, line) = (untimed().count(), &first.layer.name, first.line);
-        profile.note(
+        profile.add_note(
             "untimed",
             format!("Operations with no time: {count}. The first is {name} (line {line}). {cause}"),
         );
@@ -191,7 +189,7 @@ fn describe(tasks: &mut [LoggedTask], loadable: &Loadable, profile: &mut Profile
     }
     if let Some(first) = strangers.first() {
         let count = strangers.len();
-        profile.note(
+        profile.add_note(
             "other-network",
             format!("Tasks that are not this loadable's have no shapes: {count}, from task {first}."),
         );

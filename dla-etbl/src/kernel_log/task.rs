@@ -43,9 +43,7 @@ impl LoggedTask {
         let position = self.positions.get(&op).copied().unwrap_or_else(|| self.add(op, line, false));
         let Seen { layer, completed, .. } = &mut self.operations[position];
         if let (Some(start), Some(end)) = (layer.start_ns, end_ns) {
-            let timed = Layer::timed(&*layer.name, start, end)
-                .map_err(|error| Error::at_line(line, error.to_string()));
-            layer.duration_ns = timed?.duration_ns;
+            layer.duration_ns = Layer::timed(&*layer.name, start, end)?.duration_ns;
         }
         *completed = true;
         self.last_completed = Some(position);

@@ -1,6 +1,6 @@
 //! Just enough of FlatBuffers to read a loadable, with every read checked and every error placed.
 
-use crate::error::within;
+use crate::limits::{self, Limit};
 use crate::{Error, Result};
 
 /// A part of the file that knows where it is.
@@ -46,7 +46,12 @@ impl<'a> Bytes<'a> {
     }
 
     pub fn error(self, at: usize, message: impl Into<String>) -> Error {
-        Error::at_byte((self.offset as u64).saturating_add(at as u64), message)
+        Error::at_offset((self.offset as u64).saturating_add(at as u64), message)
+    }
+
+    /// Refuses the `count` that these bytes hold, if it is past `limit`.
+    pub fn within(self, limit: Limit, count: usize) -> Result<()> {
+        limit.check(count).map_err(|error| self.error(0, error.to_string()))
     }
 
     /// Where the distance that is stored at `at` leads.
@@ -122,27 +127,26 @@ impl<'a> Table<'a> {
         self.field(slot).map_or(Ok(empty), |at| self.file.vector(at, element_bytes))
     }
 
-    fn pointers(self, slot: usize, limit: usize, what: &'static str) -> Result<impl Iterator<Item = usize>> {
+    fn pointers(self, slot: usize, limit: Limit) -> Result<impl Iterator<Item = usize>> {
         let list = self.vector(slot, 4)?;
-        within(list.data.len() / 4, limit, what)?;
+        list.within(limit, list.data.len() / 4)?;
         Ok((list.offset..list.offset + list.data.len()).step_by(4))
     }
 
-    pub fn tables(self, slot: usize, limit: usize, what: &'static str) -> Result<Vec<Self>> {
-        self.pointers(slot, limit, what)?.map(|at| Self::pointed_at(self.file, at)).collect()
+    pub fn tables(self, slot: usize, limit: Limit) -> Result<Vec<Self>> {
+        self.pointers(slot, limit)?.map(|at| Self::pointed_at(self.file, at)).collect()
     }
 
     pub fn name(self, slot: usize) -> Result<&'a [u8]> {
         short_name(self.vector(slot, 1)?)
     }
 
-    pub fn names(self, slot: usize, limit: usize, what: &'static str) -> Result<Vec<&'a [u8]>> {
-        self.pointers(slot, limit, what)?.map(|at| short_name(self.file.vector(at, 1)?)).collect()
+    pub fn names(self, slot: usize, limit: Limit) -> Result<Vec<&'a [u8]>> {
+        self.pointers(slot, limit)?.map(|at| short_name(self.file.vector(at, 1)?)).collect()
     }
 }
 
-/// Any number of tables can point at one string, so a long one would cost far more than the file's size.
 fn short_name(name: Bytes<'_>) -> Result<&[u8]> {
-    within(name.data.len(), crate::limits::MAX_LOADABLE_ENTRIES, "bytes in a name")?;
+    name.within(limits::NAME_BYTES, name.data.len())?;
     Ok(name.data)
 }

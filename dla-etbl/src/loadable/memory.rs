@@ -3,11 +3,7 @@
 use std::collections::HashMap;
 
 use super::flatbuffer::{Bytes, Table};
-use crate::Result;
-use crate::limits::MAX_LOADABLE_ENTRIES;
-
-/// Entries are numbered with 16 bits.
-const MAX_IDS: usize = 1 << 16;
+use crate::{Result, limits};
 
 pub(super) struct Memory<'a> {
     pub entries: HashMap<u16, Table<'a>>,
@@ -24,12 +20,16 @@ pub(super) struct Region<'a> {
 
 impl<'a> Memory<'a> {
     pub fn new(root: Table<'a>) -> Result<Self> {
-        let by_id = |slot, what| -> Result<HashMap<_, _>> {
-            root.tables(slot, MAX_IDS, what)?.into_iter().map(|table| Ok((table.u16(0)?, table))).collect()
+        let by_id = |slot, limit| -> Result<HashMap<_, _>> {
+            root.tables(slot, limit)?.into_iter().map(|table| Ok((table.u16(0)?, table))).collect()
         };
-        let blobs = root.tables(5, MAX_IDS, "blobs")?.into_iter().map(|blob| Ok((blob.name(0)?, blob)));
+        let blobs = root.tables(5, limits::BLOBS)?.into_iter().map(|blob| Ok((blob.name(0)?, blob)));
         let blobs = blobs.collect::<Result<_>>()?;
-        Ok(Self { entries: by_id(2, "memory entries")?, addresses: by_id(3, "addresses")?, blobs })
+        Ok(Self {
+            entries: by_id(2, limits::MEMORY_ENTRIES)?,
+            addresses: by_id(3, limits::ADDRESSES)?,
+            blobs,
+        })
     }
 
     /// The data at entry `position` of a task's list of addresses.
@@ -46,8 +46,7 @@ impl<'a> Memory<'a> {
         let entry = self.entries.get(&id).ok_or_else(missing)?;
 
         let starts = entry.vector(6, 8)?;
-        for (nth, name) in entry.names(5, MAX_LOADABLE_ENTRIES, "blobs in a memory entry")?.iter().enumerate()
-        {
+        for (nth, name) in entry.names(5, limits::BLOBS_IN_MEMORY)?.iter().enumerate() {
             let missing = || entry.error(format!("memory {id} holds a blob that the file does not list"));
             let blob = self.blobs.get(name).ok_or_else(missing)?;
             let data = blob.vector(5, 1)?;

@@ -10,9 +10,8 @@ use serde::Serialize;
 
 use self::flatbuffer::Table;
 use self::memory::Memory;
-pub use self::operation::{Operation, Shape};
-use crate::limits::MAX_LOADABLE_ENTRIES;
-use crate::{Layer, Profile, Result, Source};
+pub use self::operation::{Operation, Pooling, Precision, Shape};
+use crate::{Layer, Profile, Result, Source, limits};
 
 const SCHEMA: [u8; 2] = [0, 7];
 const DLA_INTERFACE: u32 = 1;
@@ -20,7 +19,7 @@ const INPUT_FLAG: u16 = 4;
 const OUTPUT_FLAG: u16 = 8;
 
 /// A compiled network.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Loadable {
     /// The tensors that the caller fills, in the order of binding.
@@ -32,7 +31,7 @@ pub struct Loadable {
 }
 
 /// A part of the network that is submitted as one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Task {
     /// Whether the DLA runs it. Other tasks are emulated on the CPU, and list no operations.
@@ -44,7 +43,7 @@ pub struct Task {
 }
 
 /// An input or output of the network.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Tensor {
     /// Its name, which may be empty.
@@ -79,14 +78,14 @@ pub fn read(bytes: &[u8]) -> Result<Loadable> {
     let memory = Memory::new(root)?;
     let mut tasks = Vec::new();
     let mut operations_so_far = 0;
-    for task in root.tables(1, MAX_LOADABLE_ENTRIES, "tasks")? {
+    for task in root.tables(1, limits::TASKS)? {
         let on_dla = task.u32(1)? == DLA_INTERFACE;
         let (operations, rois) =
             if on_dla { operation::read(&memory, task, operations_so_far)? } else { (Vec::new(), 1) };
         operations_so_far += operations.len() * usize::from(rois);
         tasks.push(Task { on_dla, rois, operations });
     }
-    let tensors = root.tables(6, MAX_LOADABLE_ENTRIES, "tensors")?;
+    let tensors = root.tables(6, limits::TENSORS)?;
     let bound = |flag| bound_tensors(&memory, &tensors, flag);
     Ok(Loadable { inputs: bound(INPUT_FLAG)?, outputs: bound(OUTPUT_FLAG)?, tasks })
 }

@@ -6,10 +6,8 @@ use serde::Serialize;
 
 use super::flatbuffer::{Bytes, Table};
 use super::memory::{Memory, Region};
-use crate::error::within;
-use crate::limits::MAX_LAYERS;
 use crate::nvdla::UNITS;
-use crate::{Engine, Layer, Result};
+use crate::{Engine, Layer, Result, limits};
 
 const NETWORK_BYTES: usize = 40;
 const COMMON_BYTES: usize = 36;
@@ -17,7 +15,7 @@ const OPERATION_BYTES: usize = 116;
 const SURFACE_BYTES: usize = 644;
 
 /// One operation of one engine. A loadable holds no layer names.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Operation {
     /// Its position in the task, which is its index in a kernel log.
@@ -26,8 +24,8 @@ pub struct Operation {
     pub engine: Engine,
     /// The position of the operation whose output streams straight into this one.
     pub fused_to: Option<u16>,
-    /// The precision of its input: `INT8`, `INT16` or `FP16`.
-    pub precision: Option<&'static str>,
+    /// The precision of its input.
+    pub precision: Option<Precision>,
     /// What it reads. Copies have no shapes, nor do loadables of a compiler that is not known.
     pub input: Option<Shape>,
     /// What it writes.
@@ -36,8 +34,46 @@ pub struct Operation {
     pub kernel: Option<Shape>,
     /// A convolution's strides in x and y.
     pub stride: Option<[u8; 2]>,
-    /// The kind of pooling: `average`, `max` or `min`.
-    pub pooling: Option<&'static str>,
+    /// The kind of pooling.
+    pub pooling: Option<Pooling>,
+}
+
+/// The type of an operation's numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+#[non_exhaustive]
+pub enum Precision {
+    /// 8-bit integers, shown as `INT8`.
+    Int8,
+    /// 16-bit integers, shown as `INT16`.
+    Int16,
+    /// Half-precision floats, shown as `FP16`.
+    Fp16,
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What a pooling operation takes of each window, shown in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Pooling {
+    /// The mean.
+    Average,
+    /// The largest value.
+    Max,
+    /// The smallest value.
+    Min,
+}
+
+impl fmt::Display for Pooling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// The size of a cube of data, shown as `28x28x1`.
@@ -78,10 +114,10 @@ impl Operation {
         let details = [
             ("input", shape(self.input)),
             ("output", shape(self.output)),
-            ("precision", self.precision.map(str::to_owned)),
+            ("precision", self.precision.map(|precision| precision.to_string())),
             ("kernel", shape(self.kernel)),
             ("stride", self.stride.map(|[x, y]| format!("{x}x{y}"))),
-            ("pooling", self.pooling.map(str::to_owned)),
+            ("pooling", self.pooling.map(|pooling| pooling.to_string())),
             ("fused_to", self.fused_to.map(|position| position.to_string())),
         ];
         for (name, value) in details {
@@ -95,7 +131,7 @@ pub(super) fn read<'a>(memory: &Memory<'a>, task: Table<'a>, so_far: usize) -> R
     let network = memory.region(task, 0, "the network descriptor")?.bytes;
     let network = network.slice(0, NETWORK_BYTES, "the network descriptor")?;
     let (rois, count) = (network.u16(28)?.max(1), network.u16(30)?);
-    within(so_far + usize::from(rois) * usize::from(count), MAX_LAYERS, "operations")?;
+    network.within(limits::OPERATIONS, so_far + usize::from(rois) * usize::from(count))?;
     if count == 0 {
         return Ok((Vec::new(), rois));
     }
@@ -148,7 +184,6 @@ fn from_graph(position: u16, common: Bytes<'_>, count: u16) -> Result<Operation>
 }
 
 fn read_settings(operation: &mut Operation, slot: Bytes<'_>) -> Result<()> {
-    let word = |at, words: [&'static str; 3]| slot.u8(at).map(|code| words.get(usize::from(code)).copied());
     let precision_at = match operation.engine {
         Engine::Convolution => {
             operation.kernel = Some(Shape::read(slot, 38)?);
@@ -156,14 +191,16 @@ fn read_settings(operation: &mut Operation, slot: Bytes<'_>) -> Result<()> {
             72
         }
         Engine::Pdp => {
-            operation.pooling = word(13, ["average", "max", "min"])?;
+            operation.pooling =
+                [Pooling::Average, Pooling::Max, Pooling::Min].get(usize::from(slot.u8(13)?)).copied();
             22
         }
         Engine::Sdp | Engine::Cdp => 0,
         Engine::Rubik => 1,
         _ => return Ok(()),
     };
-    operation.precision = word(precision_at, ["INT8", "INT16", "FP16"])?;
+    let code = usize::from(slot.u8(precision_at)?);
+    operation.precision = [Precision::Int8, Precision::Int16, Precision::Fp16].get(code).copied();
     Ok(())
 }
 

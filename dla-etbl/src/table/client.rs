@@ -8,10 +8,8 @@ use std::sync::Arc;
 use super::entries::TABLE;
 use super::failure::MESSAGE;
 use super::size_of_version;
-use crate::error::within;
-use crate::limits::MAX_TEXT_BYTES;
 use crate::sys::*;
-use crate::{Error, Profile, Result, Statistics, Translator, csv};
+use crate::{Error, Profile, Result, Statistics, Translator, csv, limits};
 
 /// The entries that one version of an export table has.
 #[derive(Clone, Copy, Debug)]
@@ -111,7 +109,7 @@ impl Client {
         self.call(&mut input, &statistics, CUDLA_GET_CSV_LENGTH, &mut attribute)?;
         // SAFETY: this field was initialised above, and the call can only have stored another length.
         let length = usize::try_from(unsafe { attribute.csvStreamLength }).unwrap_or(usize::MAX);
-        within(length, MAX_TEXT_BYTES, "bytes")?;
+        limits::TEXT_BYTES.check(length)?;
         // NVIDIA does not say whether the length counts a NUL, so there is room for one more.
         let mut text = vec![0_u8; length + 1];
         attribute.csvStreamStats = text.as_mut_ptr().cast();
@@ -145,9 +143,9 @@ impl Client {
         };
         let status = status
             .ok_or_else(|| Error::invalid(format!("this version of the export table has no {function}")))?;
-        let cause =
-            self.table.is_ours.then(|| MESSAGE.with_borrow(|message| message.to_string_lossy().into_owned()));
-        status.check(function, cause)
+        // In the destructor of a thread-local value, the message may be gone already.
+        let message = || MESSAGE.try_with(|message| message.borrow().to_string_lossy().into_owned()).ok();
+        status.check(function, self.table.is_ours.then(message).flatten())
     }
 }
 

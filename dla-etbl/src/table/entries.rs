@@ -81,7 +81,8 @@ unsafe extern "C" fn translate_named_module(
 
 /// # Safety
 /// `input` is null or holds as many bytes as the module's buffer `index`. `attribute` is null or valid; in the
-/// second step it holds null, or room for the length that the first step last gave for this `input` and `index`.
+/// second step it holds null, or room for the length that the first step last gave for this `input`, `mhz`
+/// and `index`.
 unsafe fn translate(
     device: cudlaDevHandle,
     module: Option<cudlaModule>,
@@ -115,7 +116,7 @@ unsafe fn translate(
     // NVIDIA's samples print the buffer as a C string, without adding a byte for its end.
     text.push(0);
 
-    let request = (input.addr(), index);
+    let request = (input.addr(), mhz, index);
     if step == CUDLA_GET_CSV_LENGTH {
         served.promise(request, text.len());
         // SAFETY: `attribute` is not null, so it is valid.

@@ -33,8 +33,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A caller's buffer, by its address and index.
-pub(crate) type Request = (usize, u32);
+/// What a length was asked for: a buffer's address, the frequency and the buffer's index.
+pub(crate) type Request = (usize, u32, u32);
 
 /// A loaded module.
 pub(crate) struct Served {

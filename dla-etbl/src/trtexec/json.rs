@@ -4,15 +4,15 @@ use std::io::Read;
 
 use serde::Deserialize;
 
-use super::{BuildLog, placement};
-use crate::error::{quoted, within};
+use super::placement;
+use crate::build_log::BuildLog;
+use crate::error::quoted;
 use crate::layer::nanoseconds;
-use crate::limits::MAX_LAYERS;
-use crate::{Error, Layer, Profile, Result, Source, text};
+use crate::{Error, Layer, Profile, Result, Source, limits, text};
 
 /// Whether a file that starts with `head` is the JSON of `--exportProfile`.
-pub fn recognize_profile(head: &[u8]) -> bool {
-    let head = String::from_utf8_lossy(head);
+pub fn recognize(head: &[u8]) -> bool {
+    let Some(head) = text::head(head) else { return false };
     let start: String = head.chars().filter(|c| !c.is_whitespace()).take(10).collect();
     start == r#"[{"count":"# || (start.starts_with("[{") && head.contains("\"averageMs\""))
 }
@@ -21,10 +21,10 @@ pub fn recognize_profile(head: &[u8]) -> bool {
 ///
 /// # Errors
 /// With the line, if it is not such JSON; with the row, if a time is missing or negative.
-pub fn read_profile(input: impl Read, log: Option<&BuildLog>) -> Result<Profile> {
+pub fn read(input: impl Read, log: Option<&BuildLog>) -> Result<Profile> {
     let text = escape_names(&text::read_all(input)?);
     // A row opens one brace, and its name at most one more. This bounds the memory before parsing.
-    within(text.bytes().filter(|&byte| byte == b'{').count() / 2, MAX_LAYERS, "layers")?;
+    limits::LAYERS.check(text.bytes().filter(|&byte| byte == b'{').count() / 2)?;
     let rows: Vec<Row> = serde_json::from_str(text.trim_end_matches('\0')).map_err(at_its_line)?;
     let mut profile = Profile::new(Source::TrtexecProfile, Vec::new());
     for row in rows {
@@ -33,7 +33,7 @@ pub fn read_profile(input: impl Read, log: Option<&BuildLog>) -> Result<Profile>
             _ => profile.layers.push(row.into_layer(profile.layers.len())?),
         }
     }
-    within(profile.layers.len(), MAX_LAYERS, "layers")?;
+    limits::LAYERS.check(profile.layers.len())?;
     placement::place(&mut profile, log);
     Ok(profile)
 }
@@ -72,9 +72,9 @@ impl Row {
         let name = self.name.ok_or_else(|| Error::invalid(format!("row {position} has no name")))?;
         let Some(duration_ns) = self.average_ms.and_then(nanoseconds) else {
             let found = self.average_ms.map_or("no averageMs".to_owned(), |ms| format!("averageMs {ms:?}"));
-            let name = quoted(&name);
+            let (name, most) = (quoted(&name), limits::MAX_TIME_NS / 1_000_000);
             return Err(Error::invalid(format!(
-                "row {position}, {name}, has {found}; expected a time in milliseconds"
+                "row {position}, {name}, has {found}; expected milliseconds, from 0 to {most}"
             )));
         };
         let mut layer = Layer { duration_ns: Some(duration_ns), ..Layer::new(name) };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::BuildLog;
+use crate::build_log::BuildLog;
 use crate::error::quoted;
 use crate::layer::Millis;
 use crate::{Engine, Layer, Profile, Role};
@@ -110,7 +110,7 @@ fn find_waits(profile: &mut Profile, rows: &[Row]) {
                  needs its output, and no copy shows which one."
             ),
         };
-        profile.note("misleading-row", message);
+        profile.add_note("misleading-row", message);
     }
 }
 
@@ -127,7 +127,7 @@ fn note_unplaced(profile: &mut Profile, log: Option<&BuildLog>) {
         };
         let message =
             format!("ForeignNode rows that may be DLA sections or fused GPU layers: {unplaced}. {remedy}");
-        profile.note("unknown-placement", message);
+        profile.add_note("unknown-placement", message);
     }
     let names: std::collections::HashSet<&str> = profile.layers.iter().map(|layer| &*layer.name).collect();
     let mut sections =
@@ -137,6 +137,6 @@ fn note_unplaced(profile: &mut Profile, log: Option<&BuildLog>) {
         let message = format!(
             "The build log has the DLA section {name}, and the profile does not. They may be of different builds."
         );
-        profile.note("other-network", message);
+        profile.add_note("other-network", message);
     }
 }

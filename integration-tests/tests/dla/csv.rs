@@ -1,12 +1,15 @@
 //! cuDLA's CSV, as it is written and as people save it.
 
-use dla_etbl::{Engine, Error, IDlaLayerDataHandler, Layer, Profile, csv, limits};
+use dla_etbl::{Engine, IDlaLayerDataHandler, Layer, Profile, csv};
 use proptest::prelude::*;
 
 use crate::rules;
 
 const CLEAN: &str =
     "layer_name,start_ms,end_ms\n'Conv, 3x3 + Relu',0.004556,0.708967\n'Größe',0.7,1.290478\n";
+
+/// Half of the longest time that is read.
+const HALF_LIMIT_NS: u64 = 500_000_000_000_000;
 
 fn failure(text: &str) -> String {
     csv::parse(text).unwrap_err().to_string()
@@ -40,8 +43,8 @@ fn a_file_as_people_save_it_gives_the_clean_result() {
         CLEAN.replace("'Größe", "layer_name,start_ms,end_ms\n'Größe"),
     ];
     let utf16 = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert!(saved.iter().all(|text| csv::recognize(text.as_bytes())));
     for bytes in saved.map(String::into_bytes).into_iter().chain([utf16]) {
+        assert!(csv::recognize(&bytes));
         assert_eq!(csv::read(&*bytes).unwrap(), clean, "{:?}", String::from_utf8_lossy(&bytes));
     }
 }
@@ -111,27 +114,19 @@ fn a_cut_inside_the_last_time_is_told_from_dropped_zeros() {
 }
 
 #[test]
-fn limits_hold() {
-    let wide =
-        |columns: usize| csv::parse(&format!("layer_name,start_ms,end_ms{}\n", ",x".repeat(columns - 3)));
-    assert!(wide(limits::MAX_COLUMNS).is_ok());
-    assert!(matches!(wide(limits::MAX_COLUMNS + 1), Err(Error::Limit { what: "columns", .. })));
-    assert!(csv::parse(&format!("{CLEAN}a,0,1000000000\n")).is_ok());
-    assert!(failure(&format!("{CLEAN}a,0,1000000000.001\n")).contains("from 0 to 1000000000"));
-}
-
-#[test]
-#[ignore = "needs 1 GB of memory, and half a minute in a debug build"]
-fn exhaustive_limits_on_rows_and_bytes_hold() {
-    let rows = format!("{CLEAN}{}", "a,0,0\n".repeat(limits::MAX_LAYERS - 1));
-    assert!(matches!(csv::parse(&rows), Err(Error::Limit { what: "layers", .. })));
-    assert!(matches!(csv::read(std::io::repeat(b'\n')), Err(Error::Limit { what: "bytes", .. })));
+fn a_detail_with_the_name_of_a_column_does_not_take_its_place() {
+    let mut layer = Layer::timed("a", 0, 1).unwrap();
+    layer.details.push("Start (ms)", "soon");
+    let mut text = Vec::new();
+    csv::write(&[layer], &mut text).unwrap();
+    let read = &csv::read(&*text).unwrap().layers[0];
+    assert_eq!((read.start_ns, read.details.get("details.Start (ms)")), (Some(0), Some("soon")));
 }
 
 proptest! {
     #[test]
     fn what_is_written_reads_back_to_the_nanosecond(
-        rows in prop::collection::vec(("[a,;'\" \n\r\\[\\]é]{0,6}", 0..limits::MAX_TIME_NS / 2, 0..limits::MAX_TIME_NS / 2, any::<bool>()), 1..6)
+        rows in prop::collection::vec(("[a,;'\" \n\r\\[\\]é]{0,6}", 0..HALF_LIMIT_NS, 0..HALF_LIMIT_NS, any::<bool>()), 1..6)
     ) {
         let profile: Profile = rows.iter().map(|(text, start, duration, started)| {
             let mut layer = Layer::timed(text, *start, start + duration).unwrap();

@@ -1,8 +1,6 @@
 //! The NVDLA driver's log. All of it is synthetic.
 
-use std::io::Read;
-
-use dla_etbl::{Error, Profile, kernel_log, limits, loadable};
+use dla_etbl::{Profile, kernel_log, loadable};
 
 use crate::{rules, sample, synthetic};
 
@@ -106,6 +104,4 @@ fn errors_name_their_line() {
             .starts_with("line 13: operation 2 runs on CDP, but the loadable has PDP")
     );
     assert!(failure("[ 1.0] reset engine done\n").starts_with("no NVDLA task"));
-    let endless = std::io::repeat(b'x').take(limits::MAX_LINE_BYTES as u64 + 1);
-    assert!(matches!(kernel_log::read(endless, None), Err(Error::Limit { what: "bytes in a line", .. })));
 }

@@ -4,6 +4,7 @@ mod command;
 mod csv;
 mod cudla;
 mod kernel_log;
+mod limits;
 mod nvdla;
 mod published;
 mod summary;

@@ -1,7 +1,7 @@
 //! Open NVDLA's loadables and statistics records. All of them are synthetic.
 
 use dla_etbl::nvdla::Nvdla;
-use dla_etbl::{Error, Translator, limits, loadable};
+use dla_etbl::{Error, Translator, loadable};
 
 use crate::rules;
 use crate::synthetic::{self, loadable_with, statistics};
@@ -26,7 +26,7 @@ fn both_sizes_of_cube_give_the_same_shapes_and_an_unknown_one_none() {
 fn damage_is_an_error_with_its_place_and_never_a_panic() {
     let whole = synthetic::loadable();
     for length in (0..whole.len() - 1).step_by(7) {
-        assert!(matches!(loadable::read(&whole[..length]), Err(Error::Byte { .. })), "cut at {length}");
+        assert!(matches!(loadable::read(&whole[..length]), Err(Error::Binary { .. })), "cut at {length}");
     }
     let refused = (0..whole.len()).filter(|&at| whole[at] != 0).filter(|&at| {
         let mut damaged = whole.clone();
@@ -40,14 +40,6 @@ fn damage_is_an_error_with_its_place_and_never_a_panic() {
     damaged[op_type] = 6;
     let message = loadable::read(&damaged).unwrap_err().to_string();
     assert_eq!(message, format!("byte {op_type}: operation 2 has type 6; expected 0 to 5"));
-}
-
-#[test]
-fn limits_hold() {
-    let tasks = |count: usize, rois| loadable::read(&loadable_with([0, 12, 3], 32, rois, count as u64 - 1));
-    assert!(tasks(limits::MAX_LOADABLE_ENTRIES, 1).is_ok());
-    assert!(matches!(tasks(limits::MAX_LOADABLE_ENTRIES + 1, 1), Err(Error::Limit { what: "tasks", .. })));
-    assert!(matches!(tasks(30, 30_000), Err(Error::Limit { what: "operations", .. })));
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn lenet_has_its_shapes_from_both_compilers() {
     ] {
         let loadable = read_loadable(name);
         let operations = &loadable.dla_tasks().next().unwrap().operations;
-        assert!(operations.iter().all(|operation| operation.precision == Some(precision)));
+        assert!(operations.iter().all(|operation| operation.precision.unwrap().to_string() == precision));
         assert!(
             operations.iter().all(|op| op.fused_to == fused.contains(&op.position).then(|| op.position - 1))
         );
@@ -65,7 +65,7 @@ fn lenet_has_its_shapes_from_both_compilers() {
         let shapes = [first.input, first.output, first.kernel, pool.output, last.output]
             .map(|shape| shape.unwrap().to_string());
         assert_eq!(shapes, ["28x28x1", "24x24x20", "5x5x1", "12x12x20", "1x1x10"]);
-        assert_eq!(pool.pooling, Some("max"));
+        assert_eq!(pool.pooling, Some(loadable::Pooling::Max));
     }
     let tasks = read_loadable("nvdla/NN_L0_0_fbuf").tasks;
     assert_eq!(tasks.iter().map(|task| task.on_dla).collect::<Vec<_>>(), [false, true, false]);

@@ -34,6 +34,15 @@ fn what_is_not_known_is_not_zero() {
     assert_eq!((Summary::of(mixed).busy_ns, Summary::of(mixed).total_ns), (Some(7), Some(12)));
 }
 
+#[test]
+fn idle_time_is_a_finding_from_a_twentieth_of_the_span() {
+    let findings = |last| Summary::of([Interval(0, 10), Interval(11, 10), Interval(25, last)]).findings;
+    let idle = &findings(75)[0];
+    assert_eq!((idle.rule, idle.count, idle.time_ns, &idle.layers), ("idle", 2, Some(5), &vec![2, 1]));
+    assert_eq!(idle.message, "Nothing ran for 5.0% of the span, in 2 gaps. The longest is 0.000004 ms.");
+    assert!(findings(76).is_empty() && Summary::of([Interval(3, 0)]).findings.is_empty());
+}
+
 proptest! {
     #[test]
     fn figures_equal_a_count_of_each_nanosecond(pairs in prop::collection::vec((0..60_u64, 0..15_u64), 1..12)) {
@@ -46,6 +55,9 @@ proptest! {
         prop_assert_eq!((summary.span_ns, summary.busy_ns, summary.overlap_ns), (Some(span), time_with(1), time_with(2)));
         prop_assert_eq!(summary.idle_ns, time_with(1).map(|busy| span - busy));
         prop_assert!(summary.slowest.is_sorted_by(|&a, &b| layers[a].1 >= layers[b].1));
+        let mut by_length: Vec<_> = summary.gaps.iter().collect();
+        by_length.sort_by_key(|gap| std::cmp::Reverse(gap.duration_ns));
+        prop_assert_eq!(&summary.longest_gaps(2)[..], &by_length[..by_length.len().min(2)]);
         for gap in summary.gaps {
             prop_assert_eq!(layers[gap.after].end_ns(), Some(gap.start_ns));
             prop_assert_eq!(layers[gap.before].0, gap.start_ns + gap.duration_ns);

@@ -144,6 +144,17 @@ pub fn loadable_with(surface_version: [u8; 3], cube_bytes: usize, rois: i16, dla
     file
 }
 
+/// A loadable with nothing but `count` tables in one of its lists. Each starts with a name of that length.
+pub fn loadable_listing(slot: usize, count: usize, name_bytes: usize) -> Vec<u8> {
+    let mut fields: Vec<Value> = (0..7).map(|_| Absent).collect();
+    fields[0] = Inline(vec![0, 7, 0]);
+    fields[slot] =
+        List((0..count).map(|_| Table(vec![Vector(name_bytes, vec![b'x'; name_bytes])])).collect());
+    let mut file = b"\0\0\0\0NVDA".to_vec();
+    append(&mut file, 0, &Table(fields));
+    file
+}
+
 pub fn loadable() -> Vec<u8> {
     loadable_with([0, 12, 3], 32, 1, 1)
 }

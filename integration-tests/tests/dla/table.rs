@@ -90,6 +90,46 @@ fn the_text_is_never_longer_than_the_length_that_was_given() {
 }
 
 #[test]
+fn lengths_at_two_frequencies_do_not_replace_each_other() {
+    let device = Device::new();
+    let boxed: Box<dyn Translator + Send + Sync> = Box::new(Firmware("conv"));
+    let _module = device.load(boxed);
+    let entry = ExportTable::get(1).unwrap().entries().etiTranslateStats.unwrap();
+    let (mut raw, mut text) = ([1, 5, 6, 250], [0_u8; 200]);
+    let mut call = |mhz, step, mut attribute| {
+        // SAFETY: `raw` is as long as buffer 0, and `text` is longer than either length.
+        unsafe { entry(device.handle(), raw.as_mut_ptr(), mhz, 0, step, &raw mut attribute) }
+    };
+    // The slower clock gives more digits.
+    for mhz in [1, 1000] {
+        assert_eq!(
+            call(mhz, CUDLA_GET_CSV_LENGTH, cudlaTranslateCsvAttribute { csvStreamLength: 0 }),
+            cudlaSuccess
+        );
+    }
+    let room = cudlaTranslateCsvAttribute { csvStreamStats: text.as_mut_ptr().cast() };
+    assert_eq!(call(1, CUDLA_GET_CSV_STATS, room), cudlaSuccess);
+    assert!(CStr::from_bytes_until_nul(&text).unwrap().to_bytes().ends_with(b",250.000000\n"));
+}
+
+/// A Rust program on a Jetson declares cuDLA's functions with our handles.
+#[deny(improper_ctypes)]
+#[expect(dead_code, reason = "only the declaration is checked")]
+mod declared {
+    use dla_etbl::sys::*;
+
+    unsafe extern "C" {
+        fn cudlaModuleLoadFromMemory(
+            device: cudlaDevHandle,
+            bytes: *const u8,
+            size: usize,
+            module: *mut cudlaModule,
+            flags: u32,
+        ) -> cudlaStatus;
+    }
+}
+
+#[test]
 fn the_first_entry_needs_exactly_one_module_and_a_live_device() {
     let device = Device::new();
     let status = |handle| old_call(handle, &mut [0; 4], 0, &mut 0);

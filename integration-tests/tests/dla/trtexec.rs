@@ -1,13 +1,13 @@
 //! trtexec's profile and build log. All of it is synthetic.
 
 use dla_etbl::Engine::{Dla, Gpu, Reformat};
-use dla_etbl::{Engine, Profile, Role, trtexec};
+use dla_etbl::{Engine, Profile, Role, build_log, trtexec};
 
 use crate::{rules, sample};
 
 fn read(json: &str, log: Option<&str>) -> Profile {
-    let log = log.map(|log| trtexec::read_log(log.as_bytes()).unwrap());
-    trtexec::read_profile(json.as_bytes(), log.as_ref()).unwrap()
+    let log = log.map(|log| build_log::read(log.as_bytes()).unwrap());
+    trtexec::read(json.as_bytes(), log.as_ref()).unwrap()
 }
 
 /// A profile in trtexec's own spelling, with a millisecond for each row.
@@ -78,18 +78,18 @@ fn unescaped_names_and_json_that_was_saved_again_read_alike() {
     assert_eq!(raw.layers[0].name, name);
     let value = serde_json::json!([{"count": 5}, {"averageMs": 1.0, "name": name, "newKey": [1]}]);
     for saved in [value.to_string(), format!("\u{feff}{value:#}").replace('\n', "\r\n")] {
-        assert!(trtexec::recognize_profile(saved.trim_start_matches('\u{feff}').as_bytes()));
+        assert!(trtexec::recognize(saved.as_bytes()));
         assert_eq!(read(&saved, None), raw);
     }
 }
 
 #[test]
 fn bad_json_names_its_place() {
-    let failure = |json: &str| trtexec::read_profile(json.as_bytes(), None).unwrap_err().to_string();
+    let failure = |json: &str| trtexec::read(json.as_bytes(), None).unwrap_err().to_string();
     let good = json(&["a", "b"]);
     assert!(failure(&good[..good.len() - 20]).starts_with("line 4: the file stops here"));
     let negative = failure(&good.replacen("\"averageMs\" : 1", "\"averageMs\" : -1", 1));
-    assert_eq!(negative, "row 0, \"a\", has averageMs -1.0; expected a time in milliseconds");
+    assert_eq!(negative, "row 0, \"a\", has averageMs -1.0; expected milliseconds, from 0 to 1000000000");
 }
 
 #[test]
@@ -104,7 +104,7 @@ WARNING: [TRT]: Default DLA is enabled but layer (Unnamed Layer* 3) [Constant] i
 [W] [TRT] DLA only supports FP16 and Int8 precision type. Switching shape device type to GPU.
 [W] [TRT] Layer 'shape' (SHAPE): Unsupported on DLA. Switching this layer's device type to GPU.
 ";
-    let fallbacks = trtexec::read_log(log.as_bytes()).unwrap().fallbacks;
+    let fallbacks = build_log::read(log.as_bytes()).unwrap().fallbacks;
     let found: Vec<_> = fallbacks
         .iter()
         .map(|found| (&*found.layer, found.layer_type.as_deref(), found.reason.as_deref()))
@@ -122,7 +122,7 @@ WARNING: [TRT]: Default DLA is enabled but layer (Unnamed Layer* 3) [Constant] i
 #[test]
 fn lists_of_version_7_and_empty_ones() {
     let placed = |log: &str| {
-        let layers = trtexec::read_log(log.as_bytes()).unwrap().layers;
+        let layers = build_log::read(log.as_bytes()).unwrap().layers;
         layers.iter().map(|layer| format!("{} {}", layer.engine.unwrap(), layer.name)).collect::<Vec<_>>()
     };
     let old = "[I] [TRT] --------------- Layers running on DLA: \n[I] [TRT] {a,b}, {c}, \n\
@@ -132,6 +132,6 @@ fn lists_of_version_7_and_empty_ones() {
     let empty = "--- Layers Running on DLA ---\nNo layer is running on DLA\n--- Layers Running on GPU ---\n[GpuLayer] x: y\n";
     assert_eq!(placed(empty), ["GPU x: y"]);
     assert!(
-        trtexec::read_log(&b"[I] [TRT] Loaded engine\n"[..]).unwrap_err().to_string().contains("--verbose")
+        build_log::read(&b"[I] [TRT] Loaded engine\n"[..]).unwrap_err().to_string().contains("--verbose")
     );
 }

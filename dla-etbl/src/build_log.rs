@@ -1,12 +1,18 @@
-//! Reads the placements and the fallback warnings of a build log.
+//! TensorRT's build log: what runs on the DLA, which layers fell back to the GPU, and why.
+//!
+//! ```
+//! let log = "[W] [TRT] Layer 'nms' (PLUGIN_V2): Unsupported on DLA. Switching this layer's device type to GPU.\n\
+//!            [V] [TRT] [DlaLayer] {ForeignNode[Conv_0...Relu_9]}\n";
+//! let log = dla_etbl::build_log::read(log.as_bytes())?;
+//! assert_eq!((&*log.fallbacks[0].layer, log.layers[0].engine), ("nms", Some(dla_etbl::Engine::Dla)));
+//! # Ok::<(), dla_etbl::Error>(())
+//! ```
 
 use std::collections::{HashMap, HashSet};
 use std::io::Read;
 
-use crate::error::within;
 use crate::fused::split_outside_brackets;
-use crate::limits::MAX_LAYERS;
-use crate::{Engine, Error, Fallback, Layer, Profile, Result, Source, text};
+use crate::{Engine, Error, Fallback, Layer, Profile, Result, Source, limits, text};
 
 /// Where TensorRT put each layer.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,8 +32,8 @@ impl BuildLog {
 }
 
 /// Whether a file that starts with `head` is a TensorRT log.
-pub fn recognize_log(head: &[u8]) -> bool {
-    let head = String::from_utf8_lossy(head);
+pub fn recognize(head: &[u8]) -> bool {
+    let Some(head) = text::head(head) else { return false };
     ["[TRT]", "[TensorRT]", "TensorRT.trtexec", "[DlaLayer]", "[GpuLayer]"]
         .iter()
         .any(|mark| head.contains(mark))
@@ -38,11 +44,11 @@ pub fn recognize_log(head: &[u8]) -> bool {
 ///
 /// # Errors
 /// If it has neither lists of layers nor fallback warnings.
-pub fn read_log(input: impl Read) -> Result<BuildLog> {
+pub fn read(input: impl Read) -> Result<BuildLog> {
     let mut reader = Reader::default();
     text::for_each_line(input, |_, line| {
         reader.line(line.trim());
-        within(reader.log.layers.len() + reader.log.fallbacks.len(), MAX_LAYERS, "layers")
+        limits::LOGGED_LAYERS.check(reader.log.layers.len() + reader.log.fallbacks.len())
     })?;
     if !reader.has_lists && reader.log == BuildLog::default() {
         return Err(Error::invalid(

@@ -1,0 +1,64 @@
+//! Each limit of the readers, at it and past it.
+
+use std::io::{Read, repeat};
+
+use dla_etbl::{Error, Result, build_log, csv, kernel_log, loadable, trtexec};
+
+use crate::synthetic::{loadable_listing, loadable_with};
+
+fn refusal<T>(result: Result<T>) -> String {
+    result.err().expect("a refusal").to_string()
+}
+
+#[test]
+fn columns_and_times() {
+    let wide = |columns: usize| format!("layer_name,start_ms,end_ms{}\n", ",x".repeat(columns - 3));
+    assert!(csv::parse(&wide(1024)).is_ok() && csv::recognize(wide(1025).as_bytes()));
+    assert_eq!(refusal(csv::parse(&wide(1025))), "line 1: more than 1024 columns, which is the limit");
+    // A list of layers in a log is no header that is too wide.
+    assert!(!csv::recognize("layer, ".repeat(2000).as_bytes()));
+
+    assert!(csv::parse(&format!("{}a,0,1000000000\n", wide(3))).is_ok());
+    assert!(refusal(csv::parse(&format!("{}a,0,1000000000.001\n", wide(3)))).ends_with("to 1000000000"));
+    let row = br#"[{"name": "a", "averageMs": 1000000000.001}]"#;
+    assert!(refusal(trtexec::read(&row[..], None)).ends_with("to 1000000000"));
+}
+
+#[test]
+fn a_line_of_a_log() {
+    let log = |bytes| b"[DlaLayer] a\n".chain(repeat(b'x').take(bytes)).chain(&b"\n"[..]);
+    assert!(build_log::read(log(16 << 20)).is_ok());
+    let expected = "line 2: more than 16777216 bytes (16 MiB) in a line, which is the limit";
+    assert_eq!(refusal(build_log::read(log((16 << 20) + 1))), expected);
+    assert_eq!(refusal(kernel_log::read(log(u64::MAX), None)), expected);
+}
+
+#[test]
+fn the_lists_of_a_loadable() {
+    let past = |bytes: Vec<u8>| match loadable::read(&bytes) {
+        Err(Error::Binary { message, .. }) => message.replace(", which is the limit", ""),
+        other => panic!("{other:?}"),
+    };
+    let tasks = |on_dla, rois| loadable_with([0, 12, 3], 32, rois, on_dla);
+    assert!(loadable::read(&tasks(1023, 1)).is_ok() && loadable::read(&tasks(2, 20_833)).is_ok());
+    assert_eq!(past(tasks(1024, 1)), "more than 1024 tasks");
+    assert_eq!(past(tasks(2, 20_834)), "more than 250000 operations");
+    for (slot, most, what) in
+        [(2, 65_536, "memory entries"), (3, 65_536, "addresses"), (5, 65_536, "blobs"), (6, 1024, "tensors")]
+    {
+        assert!(loadable::read(&loadable_listing(slot, most, 0)).is_ok());
+        assert_eq!(past(loadable_listing(slot, most + 1, 0)), format!("more than {most} {what}"));
+    }
+    assert!(loadable::read(&loadable_listing(5, 1, 1024)).is_ok());
+    assert_eq!(past(loadable_listing(5, 1, 1025)), "more than 1024 bytes in a name");
+}
+
+#[test]
+#[ignore = "needs 1 GB of memory, and half a minute in a debug build"]
+fn exhaustive_rows_and_bytes() {
+    let rows = format!("layer_name,start_ms,end_ms\n{}", "a,0,0\n".repeat(4_000_001));
+    assert_eq!(refusal(csv::parse(&rows)), "line 4000002: more than 4000000 layers, which is the limit");
+    assert!(refusal(csv::read(repeat(b'\n'))).starts_with("more than 536870912 bytes"));
+    let log = "Enter:dla_read_network_config\n".repeat(1_000_001);
+    assert!(refusal(kernel_log::read(log.as_bytes(), None)).starts_with("line 1000001: more than 1000000 "));
+}
