@@ -4,6 +4,7 @@ use occupancy::Device;
 use occupancy::rocprofv3::{Agents, Analysis};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    occupancy::rocprofv3::recognize(data);
     let _ = Agents::read(data);
     // These read the register columns in different ways.
     let target = ["MI100", "MI300X", "MI350X", "RX 7900 XTX"][data.len() % 4];

@@ -4,14 +4,16 @@ use std::collections::HashMap;
 use std::io::Read;
 
 use crate::device::lookup::version_2_name;
+use crate::reading::findings::Findings;
 use crate::reading::metadata::{Descriptor, Entry, MAX_YAML_BYTES, Metadata};
-use crate::reading::{Findings, MAX_KERNELS, lines};
+use crate::reading::{MAX_KERNELS, lines, text};
 use crate::{Contents, Device, Error, Kernel, Result};
 
 /// Whether `head` starts AMDGPU assembly.
 pub fn recognize(head: &[u8]) -> bool {
     const DIRECTIVES: [&[u8]; 4] =
         [b".amdgcn_target", b".amdhsa_kernel", b".hsa_code_object_isa", b".amdgpu_metadata"];
+    let head = text::decoded(head);
     let mut lines = head.split(|&byte| byte == b'\n' || byte == b'\r').map(<[u8]>::trim_ascii_start);
     lines.any(|line| DIRECTIVES.iter().any(|directive| line.starts_with(directive)))
 }
@@ -31,15 +33,21 @@ pub fn read(text: impl Read, target: Option<&Device>) -> Result<Contents> {
             std::mem::take(&mut module).finish(target, &mut findings)?;
         }
         if findings.kernels.len() + module.blocks.len() > MAX_KERNELS {
-            return Err(Error::at_line(number, format!("more kernels than the limit of {MAX_KERNELS}")));
+            return Err(too_many_kernels(number));
         }
         module.take_line(number, line)
     })?;
     module.finish(target, &mut findings)?;
-    findings.finish(target, || Error::NoKernels {
-        found: "the assembly defines no kernel".to_owned(),
-        remedy: "give the device's assembly: --save-temps writes it as NAME-hip-amdgcn-amd-amdhsa-gfx….s",
+    findings.finish(target, || {
+        Error::no_kernels(
+            "the assembly defines no kernel",
+            "give the device's assembly: --save-temps writes it as NAME-hip-amdgcn-amd-amdhsa-gfx….s",
+        )
     })
+}
+
+fn too_many_kernels(line: u64) -> Error {
+    Error::at_line(line, format!("more kernels than the limit of {MAX_KERNELS}"))
 }
 
 /// What a kernel's descriptor directives and `Kernel info` comments say.
@@ -108,6 +116,16 @@ impl Block {
         kernel.compiler_waves_per_simd = self.occupancy;
         kernel
     }
+
+    fn unresolved(&self, problem: &str) -> Error {
+        let name = lines::excerpt(&self.name);
+        Error::at_line(
+            self.line,
+            format!(
+                "the register counts of {name} {problem}; give the linked code object for the final ones"
+            ),
+        )
+    }
 }
 
 #[derive(Debug)]
@@ -124,6 +142,7 @@ struct Module {
     target: Option<String>,
     blocks: Vec<Block>,
     metadata: Vec<Yaml>,
+    metadata_bytes: usize,
     /// Whether comments describe the last kernel, and not a function after it.
     in_kernel_info: bool,
 }
@@ -134,7 +153,8 @@ impl Module {
         if let Some(yaml) = self.metadata.last_mut().filter(|yaml| !yaml.is_closed) {
             yaml.is_closed = trimmed.starts_with(".end_amdgpu_metadata")
                 || trimmed.starts_with(".end_amd_amdgpu_hsa_metadata");
-            if yaml.text.len() > MAX_YAML_BYTES {
+            self.metadata_bytes += line.len() + 1;
+            if self.metadata_bytes > MAX_YAML_BYTES {
                 return Err(Error::at_line(
                     yaml.line,
                     format!("more metadata than the limit of {MAX_YAML_BYTES} bytes"),
@@ -193,6 +213,9 @@ impl Module {
         if entries.is_empty() && self.blocks.is_empty() {
             return Ok(());
         }
+        if findings.kernels.len() + entries.len() > MAX_KERNELS {
+            return Err(too_many_kernels(self.metadata.last().map_or(1, |yaml| yaml.line)));
+        }
         let stated =
             self.target.as_deref().or(metadata.iter().find_map(|metadata| metadata.target.as_deref()));
         let device = match (stated.map(|id| findings.device(id, wanted)), wanted) {
@@ -229,18 +252,6 @@ impl Module {
             }
         }
         Ok(())
-    }
-}
-
-impl Block {
-    fn unresolved(&self, problem: &str) -> Error {
-        let name = lines::excerpt(&self.name);
-        Error::at_line(
-            self.line,
-            format!(
-                "the register counts of {name} {problem}; give the linked code object for the final ones"
-            ),
-        )
     }
 }
 

@@ -23,43 +23,30 @@ pub enum Error {
         /// The target's name.
         name: String,
     },
-    /// A described device is impossible.
-    #[error("the device's {field} is {found}, expected {expected}")]
-    #[non_exhaustive]
-    InvalidDevice {
-        /// The field of [`Hardware`](crate::Hardware).
-        field: &'static str,
-        /// Its value.
-        found: u64,
-        /// What it may be.
-        expected: &'static str,
-    },
     /// A binary is damaged, or past a limit.
-    #[error("at byte {offset}: {problem}")]
+    #[error("byte {offset}: {message}")]
     #[non_exhaustive]
     Binary {
         /// The offset of the damaged structure, or of the compressed bundle that holds it.
         offset: u64,
         /// What was found and what was expected.
-        problem: String,
+        message: String,
     },
     /// A text file is damaged, or past a limit.
-    #[error("line {line}: {problem}")]
+    #[error("line {line}: {message}")]
     #[non_exhaustive]
     Text {
         /// The line, counted from 1.
         line: u64,
         /// What was found and what was expected.
-        problem: String,
+        message: String,
     },
     /// The input is sound, but holds no register counts to work from.
-    #[error("{found}; {remedy}")]
+    #[error("{message}")]
     #[non_exhaustive]
     NoKernels {
-        /// What the input holds instead.
-        found: String,
-        /// How to get an input that can be used.
-        remedy: &'static str,
+        /// What the input holds instead, and how to get one that can be used.
+        message: String,
     },
     /// The input has no code that the wanted device runs.
     #[error("no code for {wanted}; there is code for {}", found.join(", "))]
@@ -80,18 +67,12 @@ pub enum Error {
         /// The device that the remarks were read for.
         target: String,
     },
-    /// A side file describes another kernel than the one beside it.
-    #[error(
-        "its {what} is {stated:.80}, but the compiled kernel's is {compiled:.80}; are they from one build?"
-    )]
+    /// A value is impossible, or at odds with another, and no one place is to blame.
+    #[error("{message}")]
     #[non_exhaustive]
-    Mismatch {
-        /// What differs.
-        what: &'static str,
-        /// What the side file says.
-        stated: String,
-        /// What the kernel has.
-        compiled: String,
+    Invalid {
+        /// What was found and what was expected.
+        message: String,
     },
     /// Reading or writing failed.
     #[error(transparent)]
@@ -99,12 +80,35 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn at_offset(offset: u64, problem: impl Into<String>) -> Self {
-        Self::Binary { offset, problem: problem.into() }
+    #[cfg(feature = "code-object")]
+    pub(crate) fn at_offset(offset: u64, message: impl Into<String>) -> Self {
+        Self::Binary { offset, message: message.into() }
     }
 
-    pub(crate) fn at_line(line: u64, problem: impl Into<String>) -> Self {
-        Self::Text { line, problem: problem.into() }
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::Invalid { message: message.into() }
+    }
+
+    #[cfg(any(
+        feature = "assembly",
+        feature = "code-object",
+        feature = "remarks",
+        feature = "rocprofv3",
+        feature = "triton"
+    ))]
+    pub(crate) fn no_kernels(found: impl std::fmt::Display, remedy: &str) -> Self {
+        Self::NoKernels { message: format!("{found}; {remedy}") }
+    }
+
+    #[cfg(any(
+        feature = "assembly",
+        feature = "rcp",
+        feature = "remarks",
+        feature = "rocprofv3",
+        feature = "triton"
+    ))]
+    pub(crate) fn at_line(line: u64, message: impl Into<String>) -> Self {
+        Self::Text { line, message: message.into() }
     }
 }
 

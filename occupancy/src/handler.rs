@@ -179,7 +179,7 @@ pub trait IOccupancyInfoDataHandler {
     /// If writing fails.
     #[doc(alias = "GenerateOccupancyChart")]
     fn generate_occupancy_chart(&self, out: &mut dyn Write) -> Result<()> {
-        crate::chart::write_page(&[self], out)
+        crate::chart::write_page([self], out)
     }
 
     /// The compiler's `Occupancy` figure: the one that it printed if that is known, else LLVM 22's.

@@ -21,7 +21,7 @@ pub struct Kernel {
     pub name: Arc<str>,
     /// The demangled name, if the name is mangled.
     pub demangled: Option<Arc<str>>,
-    /// Where the kernel came from, such as a file's name. The readers leave it to their caller.
+    /// Where the kernel came from, such as a file's name. Only `kpack` sets it, to an entry's key.
     pub source: Option<Arc<str>>,
     /// The device that it runs on.
     pub device: Device,

@@ -1,7 +1,5 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
-// The readers share helpers, of which a build with only some readers uses only some.
-#![cfg_attr(not(all(feature = "assembly", feature = "code-object", feature = "rcp")), allow(dead_code))]
 
 #[cfg(feature = "assembly")]
 pub mod assembly;
@@ -35,5 +33,6 @@ pub use error::{Error, Result};
 pub use handler::IOccupancyInfoDataHandler;
 pub use kernel::Kernel;
 pub use model::{Model, Occupancy, Resource};
-pub use reading::Contents;
+#[cfg(any(feature = "assembly", feature = "code-object", feature = "remarks"))]
+pub use reading::findings::Contents;
 pub use summary::Summary;

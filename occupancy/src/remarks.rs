@@ -7,12 +7,13 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
 
-use crate::reading::{Findings, MAX_KERNELS, lines};
+use crate::reading::findings::Findings;
+use crate::reading::{MAX_KERNELS, lines, text};
 use crate::{AgprFile, Contents, Device, Error, Kernel, Result};
 
 /// Whether `head` has a resource remark. In a long log the first one may come later, and [`read`] finds it.
 pub fn recognize(head: &[u8]) -> bool {
-    String::from_utf8_lossy(head)
+    String::from_utf8_lossy(&text::decoded(head))
         .split(['\n', '\r'])
         .any(|line| Remark::parse(&without_colour(line)).is_some_and(|remark| remark.key == "Function Name"))
 }
@@ -154,9 +155,11 @@ impl Log<'_> {
         if !names.is_empty() && (names.len() < self.seen.len() || !self.findings.other_targets.is_empty()) {
             self.findings.warnings.push(Error::Ambiguous { target: self.target.target().to_owned() });
         }
-        self.findings.finish(Some(self.target), || Error::NoKernels {
-            found: "it has no remarks on a kernel".to_owned(),
-            remedy: "compile with -Rpass-analysis=kernel-resource-usage and keep standard error",
+        self.findings.finish(Some(self.target), || {
+            Error::no_kernels(
+                "it has no remarks on a kernel",
+                "compile with -Rpass-analysis=kernel-resource-usage and keep standard error",
+            )
         })
     }
 }

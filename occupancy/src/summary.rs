@@ -8,6 +8,9 @@ use crate::model::Inputs;
 use crate::{Advice, IOccupancyInfoDataHandler, Mode, Model, Resource};
 
 /// Everything that is known of one kernel, ready to serialize: a row of the command's JSON report.
+///
+/// A [`Kernel`](crate::Kernel) holds inputs, which may be unknown. This holds the values that were used in their
+/// place, and the results, for any handler. Its `vgprs` include the AGPRs, as a compiler's metadata does.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Summary<'a> {

@@ -16,17 +16,17 @@
 
 use std::io::Read;
 
-use encoding_rs_io::DecodeReaderBytes;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::reading::text;
 use crate::{Device, Error, IOccupancyInfoDataHandler, Kernel, Result};
 
 /// A real file has about 1,300 bytes.
 const MAX_BYTES: u64 = 1 << 20;
 
 /// How Triton launches one compiled variant.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Launch {
     /// The kernel's name, which its variants share.
@@ -50,6 +50,7 @@ struct Stored {
 
 /// Whether `head` starts a kernel's JSON, rather than the cache's other JSON files.
 pub fn recognize(head: &[u8]) -> bool {
+    let head = text::decoded(head);
     let has = |key: &[u8]| head.windows(key.len()).any(|window| window == key);
     head.trim_ascii_start().starts_with(b"{") && has(b"\"num_warps\"") && has(b"\"shared\"")
 }
@@ -59,24 +60,21 @@ pub fn recognize(head: &[u8]) -> bool {
 /// # Errors
 /// If it is damaged, or [`Error::NoKernels`] if it is for another vendor's GPU.
 pub fn read(reader: impl Read) -> Result<Launch> {
-    let mut text = Vec::new();
-    DecodeReaderBytes::new(reader).take(MAX_BYTES + 1).read_to_end(&mut text)?;
-    if text.len() as u64 > MAX_BYTES {
-        return Err(Error::at_offset(
-            MAX_BYTES,
-            format!("the JSON is longer than the limit of {MAX_BYTES} bytes"),
-        ));
+    let mut json = Vec::new();
+    text::decoding(reader).take(MAX_BYTES + 1).read_to_end(&mut json)?;
+    if json.len() as u64 > MAX_BYTES {
+        return Err(Error::invalid(format!("the JSON is longer than the limit of {MAX_BYTES} bytes")));
     }
-    let Stored { name, target, num_warps, shared } = serde_json::from_slice(&text).map_err(|error| {
+    let Stored { name, target, num_warps, shared } = serde_json::from_slice(&json).map_err(|error| {
         let message = error.to_string();
         let problem = message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem);
         Error::at_line(error.line() as u64, format!("{problem} at column {}", error.column()))
     })?;
     if let Some(backend) = target["backend"].as_str().filter(|&backend| backend != "hip") {
-        return Err(Error::NoKernels {
-            found: format!("it is a Triton kernel for the {backend:.20} backend"),
-            remedy: "only those compiled for AMD GPUs have an occupancy here",
-        });
+        return Err(Error::no_kernels(
+            format!("it is a Triton kernel for the {backend:.20} backend"),
+            "only those compiled for AMD GPUs have an occupancy here",
+        ));
     }
     Ok(Launch { name, target: target["arch"].as_str().map(str::to_owned), num_warps, shared })
 }
@@ -85,10 +83,13 @@ impl Launch {
     /// Gives the kernel from the same folder its work-group size, as a required one, and its dynamic LDS.
     ///
     /// # Errors
-    /// [`Error::Mismatch`] if this describes another kernel. The kernel is then left as it was.
+    /// [`Error::Invalid`] if this describes another kernel. The kernel is then left as it was.
     pub fn apply(&self, kernel: &mut Kernel) -> Result<()> {
-        let mismatch =
-            |what, stated: String, compiled: String| Err(Error::Mismatch { what, stated, compiled });
+        let mismatch = |what: &str, stated: String, compiled: String| {
+            Err(Error::invalid(format!(
+                "its {what} is {stated:.80}, but the compiled kernel's is {compiled:.80}; are they from one build?"
+            )))
+        };
         if let Some(name) = self.name.as_ref().filter(|name| **name != *kernel.name) {
             return mismatch("name", name.clone(), kernel.name.to_string());
         }

@@ -32,7 +32,7 @@ impl Options {
 }
 
 pub fn recognize(input: &Input) -> bool {
-    rocprofv3::recognize(input.text_head())
+    rocprofv3::recognize(input.head())
 }
 
 /// The kernel trace below a folder. rocprofv3 picks its name, and puts it in a folder named for the host.

@@ -122,8 +122,13 @@ impl View<'_> {
             if index == 0 {
                 writeln!(self.out, "\nFindings")?;
             }
-            let most = format!("Most of all: #{} {}", finding.kernel + 1, self.name(finding.kernel, 50));
-            paragraph(self.out, "  - ", &format!("{}: {} {most}", finding.rule, finding.message))?;
+            let most =
+                finding.kernel.map(|place| format!(" Most of all: #{} {}", place + 1, self.name(place, 50)));
+            paragraph(
+                self.out,
+                "  - ",
+                &format!("{}: {}{}", finding.rule, finding.message, most.unwrap_or_default()),
+            )?;
         }
         Ok(())
     }

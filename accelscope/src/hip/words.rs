@@ -32,8 +32,11 @@ pub fn verdict(report: &Report) -> Vec<(&'static str, String)> {
     let (name, share) = (short_name(&top.demangled, 60), percent(top.timing.total_ns, report.total_ns));
     lines.push(("Top kernel", format!("{name}: {share} of kernel time{limit}")));
     let findings: Vec<String> = (report.findings.iter())
-        .map(|finding| {
-            format!("{} ({} of kernel time)", finding.rule, percent(finding.time_ns, report.total_ns))
+        .map(|finding| match finding.kernel {
+            Some(_) => {
+                format!("{} ({} of kernel time)", finding.rule, percent(finding.time_ns, report.total_ns))
+            }
+            None => format!("{} ({})", finding.rule, duration(finding.time_ns)),
         })
         .collect();
     if !findings.is_empty() {

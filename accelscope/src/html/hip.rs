@@ -80,7 +80,7 @@ fn finding(report: &Report, finding: &occupancy::rocprofv3::Finding) -> Finding 
         rule: finding.rule.to_owned(),
         message: ended(&finding.message),
         stake_ns: Some(finding.time_ns),
-        worst: report.kernels.get(finding.kernel).map(|kernel| shown(&name(kernel))),
+        worst: finding.kernel.map(|place| shown(&name(&report.kernels[place]))),
         ..Finding::default()
     }
 }

@@ -1,23 +1,16 @@
 //! The verb's options, and what they make of a device and a kernel.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::builder::TypedValueParser;
 use clap::{Args as _, FromArgMatches, ValueEnum};
-use encoding_rs_io::DecodeReaderBytes;
 use occupancy::{Device, Kernel, Mode, Model};
-use serde_json::Value;
 
-use super::Kernels;
-use crate::input::Input;
+use super::{Kernels, described};
 use crate::kind::Kind;
 use crate::options::Given;
 use crate::output::Format;
-
-/// A described device has about twenty keys.
-const MAX_DEVICE_BYTES: u64 = 1 << 20;
 
 const EXAMPLES: &str = "Examples:
   accelscope occupancy libkernels.so --target MI300X --kernel 'gemm*'
@@ -180,7 +173,7 @@ impl Args {
 
     pub fn device(&self) -> Result<Option<Device>> {
         match (&self.device, &self.target) {
-            (Some(path), _) => described_device(path).with_context(|| path.display().to_string()).map(Some),
+            (Some(path), _) => described::read(path).with_context(|| path.display().to_string()).map(Some),
             (None, Some(name)) => find_device(name).map(Some),
             (None, None) => Ok(None),
         }
@@ -247,29 +240,4 @@ pub fn find_device(name: &str) -> Result<Device> {
     Device::find(name).map_err(|error| {
         anyhow::anyhow!("{error} (`accelscope occupancy --list-targets` lists the known ones, and --device describes another)")
     })
-}
-
-/// Reads `{"name": …, "like": …, "compute_units": …}` with any fields of `occupancy::Hardware`.
-fn described_device(path: &Path) -> Result<Device> {
-    let input = Input::open(path)?;
-    ensure!(input.size() <= MAX_DEVICE_BYTES, "it is larger than the limit of {MAX_DEVICE_BYTES} bytes");
-    let mut text = String::new();
-    DecodeReaderBytes::new(input.file()?).read_to_string(&mut text)?;
-    let mut fields: serde_json::Map<String, Value> = serde_json::from_str(&text)?;
-    let Some(Value::String(name)) = fields.remove("name") else {
-        bail!("it has no \"name\" that is a string")
-    };
-    let compute_units: Option<u64> =
-        fields.remove("compute_units").map(serde_json::from_value).transpose()?;
-    let mut hardware = match fields.remove("like") {
-        Some(like) => {
-            serde_json::to_value(find_device(&serde_json::from_value::<String>(like)?)?.hardware())?
-        }
-        None => serde_json::json!({}),
-    };
-    for (key, value) in fields {
-        hardware[key] = value;
-    }
-    let device = Device::custom(name, serde_json::from_value(hardware)?)?;
-    Ok(device.with_compute_units(compute_units.unwrap_or(0)))
 }

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use occupancy::{Device, Error, remarks};
 use walkdir::WalkDir;
 
+use super::open::is_binary;
 use super::triton::Entry;
 use super::{Args, Kernels, recognize};
 use crate::input::Input;
@@ -134,7 +135,7 @@ impl Kernels {
 }
 
 fn is_log(input: &Input) -> bool {
-    !input.head().contains(&0) && remarks::recognize(input.text_head())
+    !is_binary(input) && remarks::recognize(input.head())
 }
 
 fn nothing_in(folder: &Path, inputs: usize, passed_over: &[anyhow::Error]) -> String {

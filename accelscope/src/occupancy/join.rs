@@ -116,7 +116,7 @@ impl Sources {
                 continue;
             }
             let file = Input::open(path)?;
-            if rcp::recognize(file.text_head()) {
+            if rcp::recognize(file.head()) {
                 rows.extend(read_rows(&file)?);
             } else {
                 given.extend(Kernels::of_input(&file, &Args::defaults(), target.as_ref())?.kernels);

@@ -2,6 +2,7 @@
 
 mod args;
 mod beside;
+mod described;
 mod files;
 mod join;
 mod kpack;
@@ -81,7 +82,7 @@ fn show(kernels: &Kernels, args: &Args) -> Result<ExitCode> {
         Format::Table => Ok(terminal::write(out, &handlers, view)?),
         Format::Json => write_json(out, &handlers, kernels),
         Format::Csv => rows::write_csv(out, &handlers),
-        Format::Html => Ok(chart::write_page(&handlers, out)?),
+        Format::Html => Ok(chart::write_page(handlers.iter().copied(), out)?),
     })?;
     let passes = args.fail_under.is_none_or(|least| gate(&handlers, least, kernels.complete));
     Ok(if passes { ExitCode::SUCCESS } else { ExitCode::from(crate::GATE_FAILED) })

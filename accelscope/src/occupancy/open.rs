@@ -20,13 +20,14 @@ use crate::{output, text};
 const SHOWN_WARNINGS: usize = 10;
 
 pub fn recognize(input: &Input) -> bool {
-    let text = input.text_head();
-    code_object::recognize(input.head())
-        || kpack::recognize(input.head())
-        || triton::recognize(text)
-        || assembly::recognize(text)
-        || rcp::recognize(text)
-        || remarks::recognize(text)
+    is_binary(input)
+        || [triton::recognize, assembly::recognize, rcp::recognize, remarks::recognize]
+            .iter()
+            .any(|recognize| recognize(input.head()))
+}
+
+pub(super) fn is_binary(input: &Input) -> bool {
+    code_object::recognize(input.head()) || kpack::recognize(input.head())
 }
 
 /// The kernels of one or more inputs.
@@ -92,7 +93,7 @@ impl Kernels {
         {
             return super::kpack::read_split(self, input, reference, device, read_anyway);
         }
-        let contents = if rcp::recognize(input.text_head()) {
+        let contents = if rcp::recognize(input.head()) {
             self.read_recorded(input, args, device)
         } else {
             read_compiled(input, args, device)
@@ -162,8 +163,8 @@ impl Kernels {
 
 pub(super) fn read_compiled(input: &Input, args: &Args, device: Option<&Device>) -> Result<Contents> {
     let is_archive = kpack::recognize(input.head());
-    let is_binary = is_archive || code_object::recognize(input.head());
-    if is_binary || assembly::recognize(input.text_head()) {
+    let is_binary = is_binary(input);
+    if is_binary || assembly::recognize(input.head()) {
         if args.sets_wave_size_or_mode() {
             bail!("compiled code has its own wave size and mode; leave out --wave-size and --cu-mode");
         }
@@ -175,7 +176,7 @@ pub(super) fn read_compiled(input: &Input, args: &Args, device: Option<&Device>)
             assembly::read(input.file()?, device)
         }?);
     }
-    if triton::recognize(input.text_head()) {
+    if triton::recognize(input.head()) {
         bail!(
             "it is a Triton kernel's JSON, which is read with the .hsaco of the same name; give their folder"
         );
@@ -186,7 +187,7 @@ pub(super) fn read_compiled(input: &Input, args: &Args, device: Option<&Device>)
     // In a build log the first remark can come after the part that is recognised, so any text is tried.
     let stand_in = Device::targets().last().context("no target is known")?;
     match (remarks::read(input.file()?, device.unwrap_or(&stand_in)), device) {
-        (Err(Error::NoKernels { .. }), _) if !remarks::recognize(input.text_head()) => bail!(
+        (Err(Error::NoKernels { .. }), _) if !remarks::recognize(input.head()) => bail!(
             "line 1 starts no format with AMD kernels; expected a code object, a bundle, a host binary, assembly, \
              a build log with -Rpass-analysis=kernel-resource-usage, or an .occupancy file"
         ),

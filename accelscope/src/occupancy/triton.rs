@@ -35,7 +35,7 @@ impl Entry {
         let json = beside(format!("{name}.json"));
         // Where the JSON is missing or damaged, the other files and the folder's name still tell.
         let is_entry = (json.is_file()
-            && Input::open(&json).is_ok_and(|json| triton::recognize(json.text_head())))
+            && Input::open(&json).is_ok_and(|json| triton::recognize(json.head())))
             || beside(format!("{GROUP_PREFIX}{name}.json")).exists()
             || beside(format!("{name}.ttir")).exists()
             || (is_code && folder_hash(path).is_some());

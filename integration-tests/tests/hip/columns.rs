@@ -194,3 +194,17 @@ fn of_code_for_both_settings_of_xnack_the_default_one_is_taken() {
         assert_eq!(shape(&report, "k").resources.sgprs, Some(sgprs));
     }
 }
+
+#[test]
+fn a_gpu_that_is_idle_for_over_half_of_its_span_is_a_finding() {
+    let findings = |calls: u64, period: u64| {
+        let row = |call: u64| format!("1,k,{},{},0,0,64,1,1,64,1,1\n", call * period, call * period + 1000);
+        let text = trace(OLD, &[]) + &(0..calls).map(row).collect::<String>();
+        Analysis::new().run(text.as_bytes()).unwrap().findings
+    };
+    // Ten kernels of 1 µs leave nine gaps, which pass 10 µs together from 1,112 ns each.
+    assert_eq!([findings(10, 2111).len(), findings(10, 2112).len(), findings(9, 10_000).len()], [0, 1, 0]);
+    let found = &findings(10, 11_000)[0];
+    assert_eq!((found.rule, found.count, found.time_ns, found.kernel), ("idle-gpu", 10, 90_000, None));
+    assert!(found.message.starts_with("The GPU ran no kernel for 90.0% of the time"), "{}", found.message);
+}

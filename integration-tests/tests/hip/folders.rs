@@ -41,7 +41,7 @@ fn a_damaged_file_is_a_warning_that_fails_the_gate() {
     fs::write(folder.path().join("cut.hsaco"), &bytes[..500]).unwrap();
     fs::write(folder.path().join("whole.hsaco"), bytes).unwrap();
     let outcome = run(&[&"occupancy", &folder.path(), &"--format", &"json"]);
-    assert!(outcome.stderr.contains("cut.hsaco: at byte"), "{}", outcome.stderr);
+    assert!(outcome.stderr.contains("cut.hsaco: byte"), "{}", outcome.stderr);
     assert_eq!((kernels(&outcome.json()).len(), outcome.json()["complete"].as_bool()), (9, Some(false)));
     assert_eq!(run(&[&"occupancy", &folder.path(), &"--fail-under", &"0"]).status, Some(1));
     assert!(

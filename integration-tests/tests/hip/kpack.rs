@@ -79,7 +79,7 @@ fn a_missing_archive_is_named() {
     let archive = install.path().join(".kpack/demo_gfx942.kpack");
     fs::write(&archive, &fs::read(&archive).unwrap()[..2000]).unwrap();
     let outcome = occupancy(&library, &[], &[]);
-    assert!(outcome.stderr.contains("demo_gfx942.kpack: at byte"), "{}", outcome.stderr);
+    assert!(outcome.stderr.contains("demo_gfx942.kpack: byte"), "{}", outcome.stderr);
     assert_eq!((kernels(&outcome.json()).len(), outcome.json()["complete"].as_bool()), (3, Some(false)));
 
     fs::remove_dir_all(install.path().join(".kpack")).unwrap();
@@ -137,7 +137,7 @@ fn damage_and_limits_name_their_place() {
     ];
     for (bytes, expected) in refused {
         let message = kpack::read(&bytes, None).unwrap_err().to_string();
-        assert!(message.starts_with("at byte ") && message.contains(expected), "{message}");
+        assert!(message.starts_with("byte ") && message.contains(expected), "{message}");
     }
     for (size, expected) in
         [(100, "does not expand to the table's 100 bytes"), (2 << 30, "limit of 1073741824")]
@@ -152,6 +152,6 @@ fn damage_and_limits_name_their_place() {
         );
     }
     for end in (0..archive.len()).step_by(61) {
-        assert!(kpack::read(&archive[..end], None).unwrap_err().to_string().starts_with("at byte "));
+        assert!(kpack::read(&archive[..end], None).unwrap_err().to_string().starts_with("byte "));
     }
 }

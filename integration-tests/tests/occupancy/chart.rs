@@ -6,7 +6,7 @@ use crate::kernel;
 
 fn page(kernels: &[Kernel]) -> String {
     let mut page = Vec::new();
-    chart::write_page(&kernels.iter().collect::<Vec<_>>(), &mut page).unwrap();
+    chart::write_page(kernels, &mut page).unwrap();
     String::from_utf8(page).unwrap()
 }
 

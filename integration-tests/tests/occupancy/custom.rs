@@ -1,9 +1,16 @@
 //! A user's own handler and a user's own device.
 
-use occupancy::{Device, IOccupancyInfoDataHandler, Resource, Summary, assembly, chart};
+use occupancy::{
+    AgprFile, Device, IOccupancyInfoDataHandler, Kernel, Model, Resource, Summary, assembly, chart,
+};
+use proptest::prelude::*;
 
 use crate::support::run;
 use crate::{bytes, device, object};
+
+#[path = "../../../occupancy/examples/launch_size.rs"]
+#[expect(dead_code, reason = "its `main` is not called")]
+mod launch_size;
 
 /// An autotuner's candidate, with only the required methods.
 struct Candidate {
@@ -65,9 +72,9 @@ fn a_handler_that_gives_only_inputs_gets_everything() {
 
 #[test]
 fn a_described_device_is_calculated_and_read_for() {
-    let mut hardware = *device("gfx1100").hardware();
+    let mut hardware = device("gfx1100").hardware().clone();
     (hardware.wave_slots, hardware.vgpr_file, hardware.vgpr_granule) = (24, 2048, 32);
-    let next = Device::custom("gfx1900", hardware).unwrap();
+    let next = Device::custom("gfx1900", hardware.clone()).unwrap();
     let result = Candidate { device: next.clone(), tile: 64 }.occupancy();
     assert_eq!((result.waves(), result.max_waves(), result.limiters()), (64, 96, vec![Resource::Vgprs]));
 
@@ -102,4 +109,50 @@ fn the_command_takes_a_described_device() {
         with(r#"{"name": "x", "like": "gfx1201", "slots": 12}"#).refusal().contains("unknown field `slots`")
     );
     assert!(with(r#"{"name": "x"}"#).refusal().contains("missing field"));
+}
+
+#[test]
+fn the_example_picks_a_launch_size() {
+    // Of 64 KiB, groups of 192 take 8 KiB each as those of 256 do: 8 groups of 3 waves fill 24 of 32 slots.
+    assert_eq!(
+        launch_size::plan(&bytes(crate::SAMPLE), "reduce", "MI300X").unwrap(),
+        [
+            "  64 work-items: 100.0%",
+            " 128 work-items: 100.0%",
+            " 192 work-items:  75.0%",
+            " 256 work-items: 100.0%",
+            "Launch 256 at a time; 2432 work-groups fill the GPU.",
+        ]
+    );
+}
+
+fn figure() -> impl Strategy<Value = u64> {
+    prop_oneof![1..4u64, 1..300u64, Just(8192)]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(300))]
+
+    #[test]
+    fn any_device_that_is_accepted_gives_a_result_in_range(
+        figures in prop::array::uniform15(figure()),
+        uses in prop::array::uniform5(prop_oneof![4 => 0..4u64, 4 => 0..300u64, 1 => Just(u64::MAX)]),
+        like in prop::sample::select(&["gfx600", "gfx908", "gfx942", "gfx1100"][..]),
+        agpr_file in prop::sample::select(&[AgprFile::None, AgprFile::Separate, AgprFile::Unified][..]),
+        model in prop::sample::select(&[Model::Hardware, Model::Llvm22, Model::Rcp][..]),
+    ) {
+        let mut it = device(like).hardware().clone();
+        let [sgpr_file, size, rest @ ..] = figures;
+        [
+            it.simds_per_cu, it.wave_slots, it.barriers_per_cu, it.vgpr_file, it.vgpr_granule, it.max_vgprs,
+            it.sgpr_granule, it.min_sgprs, it.max_sgprs, it.trap_sgprs, it.lds_per_cu, it.max_lds, it.lds_granule,
+        ] = rest;
+        (it.sgpr_file, it.max_workgroup_size, it.agpr_file) = (it.sgpr_file.and(Some(sgpr_file)), size.min(300), agpr_file);
+        let mut kernel = Kernel::new("k", Device::custom("odd", it).unwrap());
+        let [size, rest @ ..] = uses;
+        [kernel.vgprs, kernel.agprs, kernel.sgprs, kernel.lds_bytes] = rest;
+        (kernel.workgroup_size, kernel.model) = (Some(size), model);
+        prop_assert!((0.0..=100.0).contains(&Summary::of(&kernel).occupancy_percent));
+        prop_assert!(!chart::svg(&kernel).contains("NaN"));
+    }
 }

@@ -9,9 +9,11 @@ mod command;
 mod custom;
 mod damage;
 mod join;
+mod limits;
 mod models;
 mod rcp;
 mod readers;
+mod stored;
 
 use std::collections::HashMap;
 

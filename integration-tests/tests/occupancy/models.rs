@@ -73,7 +73,7 @@ fn rcp_model_gives_what_rcp_returned() {
     assert_eq!(rows.len(), 600);
     for row in rows {
         let like = ["gfx600", "gfx700", "gfx801", "gfx900", "gfx1010"][row.number("gfxip") as usize - 6];
-        let mut hardware = *device(like).hardware();
+        let mut hardware = device(like).hardware().clone();
         hardware.simds_per_cu = row.number("simds");
         hardware.wave_slots = row.number("max_waves_in") / row.number("simds");
         [hardware.max_vgprs, hardware.max_lds, hardware.max_workgroup_size] =

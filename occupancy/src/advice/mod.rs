@@ -45,7 +45,7 @@ pub enum AdviceKind {
 }
 
 /// One amount, now and as advised.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Change {
     /// The resource. [`Resource::Vgprs`] includes the AGPRs, and [`Resource::Lds`] the dynamic LDS.

@@ -32,8 +32,12 @@ pub fn svg<H: IOccupancyInfoDataHandler + ?Sized>(kernel: &H) -> String {
 ///
 /// # Errors
 /// If writing fails.
-pub fn write_page<H: IOccupancyInfoDataHandler + ?Sized>(kernels: &[&H], mut out: impl Write) -> Result<()> {
-    Ok(out.write_all(fmt::from_fn(|text| page::write(text, kernels)).to_string().as_bytes())?)
+pub fn write_page<'a, H: IOccupancyInfoDataHandler + ?Sized + 'a>(
+    kernels: impl IntoIterator<Item = &'a H>,
+    mut out: impl Write,
+) -> Result<()> {
+    let kernels: Vec<&H> = kernels.into_iter().collect();
+    Ok(out.write_all(fmt::from_fn(|text| page::write(text, &kernels)).to_string().as_bytes())?)
 }
 
 /// Text that stays text, in an element or in a quoted attribute.

@@ -19,8 +19,6 @@ pub(super) struct Entry {
 pub(super) struct Index {
     /// The device images, in the order of their bytes, with no two overlapping.
     pub entries: Vec<Entry>,
-    /// The bytes of the index itself.
-    pub header_size: u64,
     /// Where the last device image ends.
     pub size: u64,
 }
@@ -66,7 +64,7 @@ impl Index {
             }
             size = entry.offset.saturating_add(entry.size);
         }
-        Ok(Self { entries, header_size, size })
+        Ok(Self { entries, size })
     }
 }
 

@@ -6,12 +6,11 @@ use md5::{Digest, Md5};
 
 use super::bundle::Index;
 use super::container::Span;
+use super::expand;
 use crate::Result;
 
 /// The most that one bundle may expand to. It is streamed, so this bounds time and not memory.
 const MAX_BUNDLE_BYTES: u64 = 8 << 30;
-/// The most that one image in it may expand to. This bounds memory, for each core that is at work.
-pub(crate) const MAX_IMAGE_BYTES: u64 = 1 << 30;
 
 const WHAT: &str = "the compressed bundle's header";
 
@@ -64,18 +63,14 @@ impl Header {
     }
 
     /// The plain bundle, cut one byte past its stated size. Reading it advances `stream`.
-    fn expand<'a>(&self, stream: &'a mut &[u8]) -> io::Result<impl Read + 'a> {
+    fn expand<'a>(&self, stream: &'a mut &[u8]) -> Result<impl Read + 'a, String> {
         let plain: Box<dyn Read> = if self.is_zstd {
-            Box::new(ruzstd::decoding::StreamingDecoder::new(stream).map_err(io::Error::other)?)
+            Box::new(expand::zstd(stream)?)
         } else {
             Box::new(flate2::bufread::ZlibDecoder::new(stream))
         };
         Ok(plain.take(self.expanded_size + 1))
     }
-}
-
-fn damaged(bundle: Span<'_>, error: &io::Error) -> crate::Error {
-    bundle.error(format!("the compressed bundle is damaged: {error}"))
 }
 
 /// The size of the bundle that `rest` starts with.
@@ -85,37 +80,26 @@ pub(super) fn size(rest: Span<'_>) -> Result<u64> {
         return Ok(size);
     }
     let mut stream = rest.skip(header.size).bytes;
-    let outcome = header.expand(&mut stream).and_then(|mut plain| io::copy(&mut plain, &mut io::sink()));
-    outcome.map_err(|error| damaged(rest, &error))?;
+    header.expand(&mut stream).and_then(expand::skip).map_err(|problem| rest.error(problem))?;
     Ok((rest.bytes.len() - stream.len()) as u64)
 }
 
 pub(super) fn for_each_image(bundle: Span<'_>, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
     let header = Header::read(bundle)?;
-    let damaged = |error| damaged(bundle, &error);
+    let here = |problem: String| bundle.error(problem);
     let mut stream = bundle.skip(header.size).bytes;
-    let mut plain = Hashed { inner: header.expand(&mut stream).map_err(damaged)?, md5: Md5::new(), count: 0 };
-    let index = Index::read(&mut plain).map_err(|problem| bundle.error(problem))?;
-    debug_assert_eq!(plain.count, index.header_size);
-
+    let mut plain = Hashed { inner: header.expand(&mut stream).map_err(here)?, md5: Md5::new(), count: 0 };
     let mut image = Vec::new();
-    for entry in index.entries {
-        if entry.size > MAX_IMAGE_BYTES {
-            let problem =
-                format!("an image expands to {} bytes, above the limit of {MAX_IMAGE_BYTES}", entry.size);
-            return Err(bundle.error(problem));
-        }
+    for entry in Index::read(&mut plain).map_err(here)?.entries {
+        expand::check_size(entry.size).map_err(here)?;
         let gap = entry.offset - plain.count;
-        io::copy(&mut plain.by_ref().take(gap), &mut io::sink()).map_err(damaged)?;
-        image.clear();
-        if (plain.by_ref().take(entry.size).read_to_end(&mut image).map_err(damaged)? as u64) < entry.size {
-            return Err(damaged(io::Error::other("it ends inside an image")));
-        }
+        expand::skip(plain.by_ref().take(gap)).map_err(here)?;
+        expand::image(&mut plain, entry.size, &mut image).map_err(here)?;
         each(&image)?;
     }
-    io::copy(&mut plain, &mut io::sink()).map_err(damaged)?;
+    expand::skip(&mut plain).map_err(here)?;
     if plain.count != header.expanded_size || plain.md5.finalize()[..8] != header.hash.to_le_bytes() {
-        return Err(damaged(io::Error::other(
+        return Err(here(expand::damaged(
             "its size or hash is not the header's, so its figures may be wrong",
         )));
     }

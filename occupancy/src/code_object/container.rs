@@ -150,10 +150,10 @@ impl<'a> Parts<'a> {
             .map_err(|error| file.error(format!("damaged binary ({error}); is the file cut short?")))?;
         // In a split binary `.hip_fatbin` is a bare header whose offset points at unrelated bytes.
         if KPACK_SECTIONS.iter().any(|name| host.section_by_name(name).is_some()) {
-            return Err(Error::NoKernels {
-                found: "its kernels were moved out to .kpack archives".to_owned(),
-                remedy: "read those, which `kpack::Reference` finds",
-            });
+            return Err(Error::no_kernels(
+                "its kernels were moved out to .kpack archives",
+                "read those, which `kpack::Reference` finds",
+            ));
         }
         let mut unclaimed = file.bytes.len() as u64;
         for section in host.sections() {

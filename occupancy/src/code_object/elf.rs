@@ -1,16 +1,15 @@
 //! One code object: its target, its metadata notes and its kernel descriptors.
 
-use std::borrow::Cow;
-
 use object::LittleEndian as LE;
 use object::elf::{FileHeader64, SHT_DYNSYM, SHT_SYMTAB};
-use object::read::elf::{FileHeader, Note, ProgramHeader, SectionHeader, SectionTable, Sym};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 use rustc_hash::FxHashMap;
 
 use super::arguments;
 use super::container::Span;
+use super::job::Job;
 use crate::device::table::{TARGETS, UNSUPPORTED};
-use crate::reading::Findings;
+use crate::reading::findings::Findings;
 use crate::reading::metadata::{Descriptor, Entry, Metadata};
 use crate::{AgprFile, Device, Error, Result};
 
@@ -20,15 +19,19 @@ const EM_AMDGPU: [u8; 2] = 224u16.to_le_bytes();
 const OS_ABI_PAL: u8 = 65;
 const OS_ABI_MESA: u8 = 66;
 
-const NOTE_V2_ISA: u32 = 3;
-const NOTE_V2_METADATA: u32 = 10;
-const NOTE_METADATA: u32 = 32;
+/// The notes that are read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Note {
+    Metadata,
+    Version2Isa,
+    Version2Metadata,
+}
 
 pub(super) fn is_amdgpu(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7fELF") && bytes.get(18..20) == Some(&EM_AMDGPU)
 }
 
-pub(super) fn read(image: Span<'_>, wanted: Option<&Device>, findings: &mut Findings) -> Result<()> {
+pub(super) fn read(image: Span<'_>, job: &Job<'_>, findings: &mut Findings) -> Result<()> {
     if !is_amdgpu(image.bytes) {
         let start = image.bytes[..image.bytes.len().min(8)].escape_ascii();
         return Err(image.error(format!("found \"{start}\", expected a code object: an ELF file for AMDGPU")));
@@ -39,16 +42,18 @@ pub(super) fn read(image: Span<'_>, wanted: Option<&Device>, findings: &mut Find
         Some(id) => id,
         None => object.target_in_metadata()?,
     };
-    let Some(device) = findings.device(&target_id, wanted)? else { return Ok(()) };
+    let Some(device) = findings.device(&target_id, job.target)? else { return Ok(()) };
     let descriptors = object.descriptors().map_err(|error| damaged(image, error))?;
-    for metadata in object.metadata(&object.short_notes())? {
+    object.for_each_metadata(|metadata| {
+        job.admit(metadata.kernels.len(), image)?;
+        findings.kernels.reserve(metadata.kernels.len());
         for entry in &metadata.kernels {
             let descriptor =
                 descriptors.get(entry.symbol.as_bytes()).map(|bytes| decode(bytes, entry, &device));
-            findings.add(entry.kernel(&device, descriptor.unwrap_or_default()), wanted);
+            findings.add(entry.kernel(&device, descriptor.unwrap_or_default()), job.target);
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 fn damaged(image: Span<'_>, error: object::Error) -> Error {
@@ -59,7 +64,7 @@ struct CodeObject<'a> {
     image: Span<'a>,
     header: &'a Elf,
     sections: SectionTable<'a, Elf>,
-    notes: Vec<Note<'a, Elf>>,
+    notes: Vec<(Note, &'a [u8])>,
 }
 
 impl<'a> CodeObject<'a> {
@@ -79,19 +84,24 @@ impl<'a> CodeObject<'a> {
         let (mut notes, mut room) = (Vec::new(), image.bytes.len());
         for mut list in lists {
             while let Some(note) = list.next()? {
-                let Some(left) = room.checked_sub(12 + note.desc().len()) else { break };
+                let Some(left) = room.checked_sub(12 + note.name_bytes().len() + note.desc().len()) else {
+                    break;
+                };
                 room = left;
-                notes.push(note);
+                let kind = match (note.name(), note.n_type(LE).0) {
+                    (b"AMDGPU", 32) => Note::Metadata,
+                    (b"AMD", 3) => Note::Version2Isa,
+                    (b"AMD", 10) => Note::Version2Metadata,
+                    _ => continue,
+                };
+                notes.push((kind, note.desc()));
             }
         }
         Ok(Self { image, header, sections, notes })
     }
 
-    fn notes(&self, owner: &'static [u8], kind: u32) -> impl Iterator<Item = &'a [u8]> {
-        self.notes
-            .iter()
-            .filter(move |note| note.name() == owner && note.n_type(LE).0 == kind)
-            .map(Note::desc)
+    fn notes(&self, wanted: Note) -> impl Iterator<Item = &'a [u8]> {
+        self.notes.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, bytes)| *bytes)
     }
 
     fn version(&self) -> u32 {
@@ -103,7 +113,7 @@ impl<'a> CodeObject<'a> {
         let flags = self.header.e_flags(LE).0;
         let mut machines = TARGETS.iter().map(|target| (target.name, target.machine)).chain(UNSUPPORTED);
         let Some((name, _)) = machines.find(|&(_, machine)| u32::from(machine) == flags & 0xff) else {
-            return self.notes(b"AMD", NOTE_V2_ISA).next().and_then(version_2_target);
+            return self.notes(Note::Version2Isa).next().and_then(version_2_target);
         };
         let mut id = name.to_owned();
         // Before version 4 a clear bit does not tell "off" from "unsupported".
@@ -121,37 +131,41 @@ impl<'a> CodeObject<'a> {
     /// The name of a target that is newer than the tables.
     fn target_in_metadata(&self) -> Result<String> {
         let machine = self.header.e_flags(LE).0 & 0xff;
-        let named = self.metadata(&self.short_notes())?.into_iter().find_map(|metadata| metadata.target);
+        let mut named = None;
+        self.for_each_metadata(|metadata| {
+            named = named.take().or(metadata.target);
+            Ok(())
+        })?;
         named.ok_or_else(|| self.image.error(format!("unknown target: ELF machine {machine:#x}")))
     }
 
     /// Linking objects together leaves a note for each.
-    fn short_notes(&self) -> Vec<Cow<'a, [u8]>> {
-        let shorten = |note| arguments::without(note).map_or(Cow::Borrowed(note), Cow::Owned);
-        self.notes(b"AMDGPU", NOTE_METADATA).map(shorten).collect()
-    }
-
-    fn metadata<'n>(&self, notes: &'n [Cow<'_, [u8]>]) -> Result<Vec<Metadata<'n>>> {
+    fn for_each_metadata(&self, mut each: impl FnMut(Metadata<'_>) -> Result<()>) -> Result<()> {
         if matches!(self.header.e_ident.os_abi.0, OS_ABI_PAL | OS_ABI_MESA) {
-            return Err(Error::NoKernels {
-                found: "it holds a graphics driver's shaders (PAL or Mesa), which have other metadata"
-                    .to_owned(),
-                remedy: "take the register and LDS counts from the driver's statistics, and give them as numbers",
-            });
+            return Err(Error::no_kernels(
+                "it holds a graphics driver's shaders (PAL or Mesa), which have other metadata",
+                "take the register and LDS counts from the driver's statistics, and give them as numbers",
+            ));
         }
-        let unreadable =
-            |problem| self.image.error(format!("the code object's metadata is damaged: {problem}"));
-        let current = notes.iter().map(|note| rmp_serde::from_slice(note).map_err(|e| e.to_string()));
-        let old = self.notes(b"AMD", NOTE_V2_METADATA).map(|note| {
-            let text: Cow<'_, str> = String::from_utf8_lossy(note);
-            Metadata::from_version_2(text.trim_end_matches('\0'))
-                .map_err(|e| format!("its line {}: {}", e.line, e.problem))
-        });
-        let all: Vec<Metadata<'n>> = current.chain(old).collect::<Result<_, _>>().map_err(unreadable)?;
-        if all.is_empty() {
+        if self.notes.iter().all(|(kind, _)| *kind == Note::Version2Isa) {
             return Err(self.image.error("the code object has no metadata note, so its kernels are unknown"));
         }
-        Ok(all)
+        let unreadable = |problem: String| {
+            self.image.error(format!("the code object's metadata cannot be read: {problem}"))
+        };
+        for note in self.notes(Note::Metadata) {
+            let short = arguments::without(note);
+            let metadata = rmp_serde::from_slice(short.as_deref().unwrap_or(note));
+            each(metadata.map_err(|error| unreadable(error.to_string()))?)?;
+        }
+        for note in self.notes(Note::Version2Metadata) {
+            let metadata = Metadata::from_version_2(String::from_utf8_lossy(note).trim_end_matches('\0'));
+            each(
+                metadata
+                    .map_err(|error| unreadable(format!("its line {}: {}", error.line, error.problem)))?,
+            )?;
+        }
+        Ok(())
     }
 
     /// The first 64 bytes at each symbol that can be a descriptor.

@@ -16,17 +16,17 @@
 
 mod arguments;
 mod bundle;
-pub(crate) mod compressed;
+mod compressed;
 pub(crate) mod container;
 mod elf;
+pub(crate) mod expand;
+pub(crate) mod job;
 
 use container::{Part, Span};
+use job::Job;
 
-use crate::reading::{self, Findings, MAX_KERNELS};
+use crate::reading::findings::Findings;
 use crate::{Contents, Device, Error, Result};
-
-/// Parts are read this many at a time, so that the kernel limit acts before memory is spent.
-const BATCH: usize = 256;
 
 /// Whether `head` starts a binary that can hold AMD kernels, or that [`read`] has advice for.
 pub fn recognize(head: &[u8]) -> bool {
@@ -41,52 +41,24 @@ pub fn recognize(head: &[u8]) -> bool {
 /// If no kernel can be read. The error says why, and what to do about bitcode and the like.
 pub fn read(bytes: &[u8], target: Option<&Device>) -> Result<Contents> {
     let parts = container::parts(Span { bytes, offset: 0 });
-    let mut findings = Findings::default();
-    for batch in parts.found.chunks(BATCH) {
-        for found in reading::map(batch, |part| read_part(part, target)) {
-            findings.append(found);
-        }
-        if findings.kernels.len() > MAX_KERNELS {
-            return Err(too_many_kernels(batch[0].span().offset));
-        }
-    }
+    let mut findings = Job::run(&parts.found, target, Part::span, read_part)?;
     findings.warnings.extend(parts.problems);
-    findings.finish(target, || Error::NoKernels {
-        found: "it has no AMD GPU kernels".to_owned(),
-        remedy: "give a file built with --offload-arch=gfx…, or the library that this one loads its kernels from",
+    findings.finish(target, || {
+        Error::no_kernels(
+            "it has no AMD GPU kernels",
+            "give a file built with --offload-arch=gfx…, or the library that this one loads its kernels from",
+        )
     })
 }
 
-fn read_part(part: &Part<'_>, target: Option<&Device>) -> Findings {
-    let mut findings = Findings::default();
-    let outcome = match *part {
-        Part::Image(span) => read_image(span, target, &mut findings),
+fn read_part(job: &Job<'_>, part: &Part<'_>, findings: &mut Findings) -> Result<()> {
+    match *part {
+        Part::Image(span) => job.read_image(span, findings),
         Part::Compressed(span) => compressed::for_each_image(span, |bytes| {
             // An offset into the expanded bytes would lead nowhere, so the bundle's stands for it.
-            let outcome = read_image(Span { bytes, offset: span.offset }, target, &mut findings);
+            let outcome = job.read_image(Span { bytes, offset: span.offset }, findings);
             findings.warnings.extend(outcome.err());
-            if findings.kernels.len() > MAX_KERNELS { Err(too_many_kernels(span.offset)) } else { Ok(()) }
+            job.admit(0, span)
         }),
-    };
-    findings.warnings.extend(outcome.err());
-    findings
-}
-
-/// Reads what a compiler made for one target.
-pub(crate) fn read_image(image: Span<'_>, target: Option<&Device>, findings: &mut Findings) -> Result<()> {
-    match container::Format::of(image.bytes) {
-        Some(container::Format::Bitcode) => Err(Error::NoKernels {
-            found: "it holds LLVM bitcode, which has no registers allocated yet".to_owned(),
-            remedy: "give the linked library or executable, or compile without -fgpu-rdc, -flto and -emit-llvm",
-        }),
-        Some(container::Format::SpirV) => Err(Error::NoKernels {
-            found: "it holds SPIR-V, which has no registers allocated yet".to_owned(),
-            remedy: "compile for a real target, such as --offload-arch=gfx942",
-        }),
-        _ => elf::read(image, target, findings),
     }
-}
-
-pub(crate) fn too_many_kernels(offset: u64) -> Error {
-    Error::at_offset(offset, format!("more kernels than the limit of {MAX_KERNELS}"))
 }

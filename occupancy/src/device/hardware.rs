@@ -101,9 +101,9 @@ impl Mode {
 
 /// The resources of one compute unit.
 ///
-/// To describe a device, copy those of the nearest known one, change what differs, and pass them to
+/// To describe a device, clone those of the nearest known one, change what differs, and pass them to
 /// [`Device::custom`](crate::Device::custom).
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Hardware {
@@ -153,12 +153,11 @@ impl Hardware {
         const COUNT: (u64, u64, &str) = (1, 8192, "1 to 8192");
         const OPTIONAL: (u64, u64, &str) = (0, 8192, "0 to 8192");
         const BYTES: (u64, u64, &str) = (1, 1 << 24, "1 to 16777216");
+        let wrong = |field: &str, found: u64, expected: &str| {
+            Err(Error::invalid(format!("the device's {field} is {found}, expected {expected}")))
+        };
         if !matches!(self.wave_size, 32 | 64) {
-            return Err(Error::InvalidDevice {
-                field: "wave_size",
-                found: self.wave_size,
-                expected: "32 or 64",
-            });
+            return wrong("wave_size", self.wave_size, "32 or 64");
         }
         let fields = [
             ("simds_per_cu", self.simds_per_cu, COUNT),
@@ -178,7 +177,7 @@ impl Hardware {
             ("lds_granule", self.lds_granule, BYTES),
         ];
         match fields.into_iter().find(|(_, value, (min, max, _))| value < min || value > max) {
-            Some((field, found, (_, _, expected))) => Err(Error::InvalidDevice { field, found, expected }),
+            Some((field, found, (_, _, expected))) => wrong(field, found, expected),
             None => Ok(()),
         }
     }

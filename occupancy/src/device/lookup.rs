@@ -33,6 +33,7 @@ impl<'a> TargetId<'a> {
 }
 
 /// The gfx name for an ISA version of code object version 2, where odd gfx9 steppings meant XNACK.
+#[cfg(any(feature = "assembly", feature = "code-object"))]
 pub(crate) fn version_2_name(major: u32, minor: u32, stepping: u32) -> String {
     let stepping = match (major, minor, stepping) {
         (9, 0, 1 | 3 | 5 | 7) => stepping - 1,

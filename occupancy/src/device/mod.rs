@@ -2,24 +2,25 @@
 
 mod hardware;
 pub(crate) mod lookup;
+mod shared;
 pub(crate) mod table;
 
 use std::borrow::Cow;
 
 pub use hardware::{AgprFile, Generation, Hardware, Mode};
-use serde::Serialize;
+use shared::Shared;
 
 use crate::{Error, Result};
 
 /// A GPU: a target from gfx600 to gfx1201, a card built on one, or a device that you describe.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Device {
     target: Cow<'static, str>,
     product: Option<&'static str>,
     compute_units: Option<u64>,
     sramecc: Option<bool>,
     xnack: Option<bool>,
-    hardware: Cow<'static, Hardware>,
+    hardware: Shared,
 }
 
 impl Device {
@@ -42,10 +43,10 @@ impl Device {
     /// Describes a device that the tables lack. The readers use it for code whose target is `name`.
     ///
     /// # Errors
-    /// [`Error::InvalidDevice`] if a figure is zero or absurdly large.
+    /// [`Error::Invalid`] if a figure is zero or absurdly large.
     pub fn custom(name: impl Into<String>, hardware: Hardware) -> Result<Self> {
         hardware.validate()?;
-        Ok(Self::new(Cow::Owned(name.into()), Cow::Owned(hardware)))
+        Ok(Self::new(Cow::Owned(name.into()), Shared::Described(hardware.into())))
     }
 
     /// Every known target, oldest first, then the generic ones.
@@ -54,10 +55,10 @@ impl Device {
     }
 
     pub(crate) fn of(target: &'static table::Target) -> Self {
-        Self::new(Cow::Borrowed(target.name), Cow::Borrowed(&target.hardware))
+        Self::new(Cow::Borrowed(target.name), Shared::Listed(&target.hardware))
     }
 
-    fn new(target: Cow<'static, str>, hardware: Cow<'static, Hardware>) -> Self {
+    fn new(target: Cow<'static, str>, hardware: Shared) -> Self {
         Self { target, product: None, compute_units: None, sramecc: None, xnack: None, hardware }
     }
 
@@ -74,7 +75,10 @@ impl Device {
     #[must_use]
     pub fn with_trap_handler(mut self, installed: bool) -> Self {
         let shared_sgprs = self.hardware.sgpr_file.is_some();
-        self.hardware.to_mut().trap_sgprs = if installed && shared_sgprs { table::TRAP_SGPRS } else { 0 };
+        let trap_sgprs = if installed && shared_sgprs { table::TRAP_SGPRS } else { 0 };
+        if trap_sgprs != self.hardware.trap_sgprs {
+            self.hardware = Shared::Described(Hardware { trap_sgprs, ..*self.hardware }.into());
+        }
         self
     }
 

@@ -5,6 +5,7 @@ use super::{AgprFile, Generation, Hardware};
 pub(crate) struct Target {
     pub name: &'static str,
     /// The low byte of an ELF header's `e_flags`.
+    #[cfg_attr(not(feature = "code-object"), expect(dead_code, reason = "only binaries have it"))]
     pub machine: u8,
     pub hardware: Hardware,
     pub codenames: &'static [&'static str],

@@ -4,16 +4,17 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use ruzstd::decoding::StreamingDecoder;
 use serde::Deserialize;
 
 use crate::Result;
-use crate::code_object::compressed::MAX_IMAGE_BYTES;
 use crate::code_object::container::Span;
+use crate::code_object::expand;
 
 pub(super) const MAGIC: &[u8] = b"KPAK";
 /// The most that the table may take: about 100,000 entries with long keys.
 const MAX_TABLE_BYTES: usize = 16 << 20;
+/// Each payload takes more than 16 bytes of the table.
+const MAX_PAYLOADS: u64 = MAX_TABLE_BYTES as u64 / 16;
 /// The most that all entries together may expand to. They are read one at a time, so this bounds time.
 const MAX_EXPANDED_BYTES: u64 = 64 << 30;
 
@@ -136,9 +137,8 @@ fn table(file: Span<'_>) -> Result<(Table<'_>, Span<'_>)> {
 fn frames(all: Span<'_>) -> Result<Vec<Span<'_>>> {
     const WHAT: &str = "a compressed payload";
     let count = all.number(0, 4, WHAT)?;
-    // Each payload takes more than 16 bytes of the table.
-    if count > MAX_TABLE_BYTES as u64 / 16 {
-        return Err(all.error(format!("found {count} payloads, more than a table within the limit can list")));
+    if count > MAX_PAYLOADS {
+        return Err(all.error(format!("found {count} payloads, above the limit of {MAX_PAYLOADS}")));
     }
     let (mut rest, mut frames) = (all.skip(4), Vec::new());
     for _ in 0..count {
@@ -156,26 +156,20 @@ impl<'a> Entry<'a> {
 
     pub fn expand(&self) -> Result<Cow<'a, [u8]>> {
         let Some(size) = self.expanded_size else { return Ok(self.payload.bytes.into()) };
-        if size > MAX_IMAGE_BYTES {
-            return Err(self
-                .payload
-                .error(format!("it expands to {size} bytes, above the limit of {MAX_IMAGE_BYTES}")));
-        }
-        let damaged = |cause: String| self.payload.error(format!("its compressed data is damaged: {cause}"));
-        let mut stream =
-            StreamingDecoder::new(self.payload.bytes).map_err(|error| damaged(error.to_string()))?;
-        let mut image = Vec::new();
-        stream.by_ref().take(size + 1).read_to_end(&mut image).map_err(|error| damaged(error.to_string()))?;
-        if image.len() as u64 != size {
-            return Err(damaged(format!("it does not expand to the table's {size} bytes")));
-        }
-        let frame = stream.into_frame_decoder();
-        if frame
-            .get_checksum_from_data()
-            .is_some_and(|stored| Some(stored) != frame.get_calculated_checksum())
-        {
-            return Err(damaged("its checksum is wrong".to_owned()));
-        }
-        Ok(image.into())
+        expanded(self.payload.bytes, size).map(Cow::Owned).map_err(|problem| self.payload.error(problem))
     }
+}
+
+fn expanded(frame: &[u8], size: u64) -> Result<Vec<u8>, String> {
+    expand::check_size(size)?;
+    let (mut stream, mut image) = (expand::zstd(frame)?, Vec::new());
+    expand::image(&mut stream, size, &mut image)?;
+    if expand::skip(stream.by_ref().take(1))? > 0 {
+        return Err(expand::damaged(format_args!("it does not expand to the table's {size} bytes")));
+    }
+    let frame = stream.into_frame_decoder();
+    if frame.get_checksum_from_data().is_some_and(|stored| Some(stored) != frame.get_calculated_checksum()) {
+        return Err(expand::damaged("its checksum is wrong"));
+    }
+    Ok(image)
 }

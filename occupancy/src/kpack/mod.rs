@@ -17,12 +17,10 @@ mod reference;
 pub use reference::Reference;
 
 use self::archive::{Archive, Entry};
-use crate::code_object::{self, container::Span};
-use crate::reading::{self, Findings, MAX_KERNELS};
+use crate::code_object::container::Span;
+use crate::code_object::job::Job;
+use crate::reading::findings::Findings;
 use crate::{Contents, Device, Error, Result};
-
-/// Entries are read this many at a time, so that the kernel limit acts before memory is spent.
-const BATCH: usize = 64;
 
 /// Whether `head` starts an archive.
 pub fn recognize(head: &[u8]) -> bool {
@@ -41,36 +39,28 @@ pub fn read(bytes: &[u8], target: Option<&Device>) -> Result<Contents> {
 }
 
 fn read_entries(entries: &[Entry<'_>], target: Option<&Device>) -> Result<Contents> {
-    let mut findings = Findings::default();
-    for batch in entries.chunks(BATCH) {
-        reading::map(batch, |entry| read_entry(entry, target))
-            .into_iter()
-            .for_each(|found| findings.append(found));
-        if findings.kernels.len() > MAX_KERNELS {
-            return Err(code_object::too_many_kernels(batch[0].payload.offset));
-        }
-    }
-    findings.finish(target, || Error::NoKernels {
-        found: "the archive has no kernels of the kind asked for".to_owned(),
-        remedy: "give the archive for your GPU, from the same release as the library",
+    let findings = Job::run(entries, target, |entry| entry.payload, read_entry)?;
+    findings.finish(target, || {
+        Error::no_kernels(
+            "the archive has no kernels of the kind asked for",
+            "give the archive for your GPU, from the same release as the library",
+        )
     })
 }
 
-fn read_entry(entry: &Entry<'_>, target: Option<&Device>) -> Findings {
-    let mut findings = Findings::default();
+fn read_entry(job: &Job<'_>, entry: &Entry<'_>, findings: &mut Findings) -> Result<()> {
     // Asking the table first saves expanding the targets that are not wanted.
-    let outcome = findings.device(entry.target, target).and_then(|device| {
-        let Some(_) = device else { return Ok(()) };
-        let image = entry.expand()?;
-        code_object::read_image(Span { bytes: &image, offset: entry.payload.offset }, target, &mut findings)
-    });
-    findings.warnings.extend(outcome.err().map(|error| match error {
-        Error::Binary { offset, problem } => {
-            Error::at_offset(offset, format!("{}: {problem}", entry.label()))
-        }
-        other => other,
-    }));
+    if findings.device(entry.target, job.target)?.is_none() {
+        return Ok(());
+    }
+    let outcome =
+        entry.expand().and_then(|image| job.read_image(Span { bytes: &image, ..entry.payload }, findings));
     let source = Some(entry.key.into());
     findings.kernels.iter_mut().for_each(|kernel| kernel.source.clone_from(&source));
-    findings
+    outcome.map_err(|error| match error {
+        Error::Binary { offset, message } => {
+            Error::at_offset(offset, format!("{}: {message}", entry.label()))
+        }
+        other => other,
+    })
 }

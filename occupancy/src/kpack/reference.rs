@@ -21,7 +21,7 @@ struct Stored {
 /// Where a split library or executable keeps its kernels, and which of them have been found so far.
 ///
 /// Resolve its [`search_paths`](Self::search_paths), then give each archive to [`read`](Self::read) in that order.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Reference {
     name: String,
     search_paths: Vec<String>,

@@ -108,7 +108,7 @@ impl Limits {
 ///
 /// The unit is a compute unit, or a work-group processor in [`Mode::Wgp`]. This is a ceiling: a small grid
 /// keeps a real launch below it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Occupancy {
     limits: Limits,
     waves: u64,

@@ -23,7 +23,7 @@ use std::io::{Read, Write};
 use columns::{CODEXL_COLUMNS, COLUMNS, Column};
 pub use row::Row;
 
-use crate::reading::lines;
+use crate::reading::{lines, text};
 use crate::{Error, Result};
 
 /// An `.occupancy` file. The default is an empty one of the last version of RCP.
@@ -59,7 +59,10 @@ impl Default for File {
 
 /// Whether `head` starts an `.occupancy` file.
 pub fn recognize(head: &[u8]) -> bool {
-    String::from_utf8_lossy(head).split(['\n', '\r']).take(100).any(|line| parser::heading(line).is_some())
+    String::from_utf8_lossy(&text::decoded(head))
+        .split(['\n', '\r'])
+        .take(100)
+        .any(|line| parser::heading(line).is_some())
 }
 
 /// Reads a file of any version. Columns are found by name.

@@ -85,13 +85,16 @@ impl Parser {
         if let Some(error) = self.incomplete.take() {
             return Err(error);
         }
-        if self.file.rows.len() >= MAX_ROWS || self.known.len() >= MAX_DISTINCT_ROWS {
-            let problem =
-                format!("more than the limit of {MAX_ROWS} rows, or of {MAX_DISTINCT_ROWS} different ones");
-            return Err(Error::at_line(number, problem));
+        if self.file.rows.len() == MAX_ROWS {
+            return Err(Error::at_line(number, format!("more rows than the limit of {MAX_ROWS}")));
         }
         if let Some(row) = self.known.get(line) {
             self.file.rows.push(row.clone());
+        } else if self.known.len() == MAX_DISTINCT_ROWS {
+            return Err(Error::at_line(
+                number,
+                format!("more different rows than the limit of {MAX_DISTINCT_ROWS}"),
+            ));
         } else if let Some(heading) = &self.heading {
             let values = heading.split(line);
             let needed = heading.columns.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
@@ -101,7 +104,8 @@ impl Parser {
                 return Ok(());
             }
             let cells = heading.cells(&values).map_err(|problem| Error::at_line(number, problem))?;
-            let row = Row::new(cells).map_err(|error| Error::at_line(number, error.to_string()))?;
+            let row = Row::new(cells, self.file.rows.last())
+                .map_err(|error| Error::at_line(number, error.to_string()))?;
             self.known.insert(line.to_owned(), row.clone());
             self.file.rows.push(row);
         }

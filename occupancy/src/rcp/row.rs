@@ -40,6 +40,13 @@ impl Cells {
         self.numbers[column as usize]
     }
 
+    /// Whether [`device`](Self::device) gives the same for both.
+    fn has_device_of(&self, other: &Self) -> bool {
+        use Column::{ComputeUnits, GfxIp, MaxLds, MaxSize, MaxVgprs, MaxWaves, Simds};
+        let columns = [ComputeUnits, GfxIp, MaxLds, MaxSize, MaxVgprs, MaxWaves, Simds];
+        self.device == other.device && columns.into_iter().all(|column| self.get(column) == other.get(column))
+    }
+
     /// The device that RCP's formula saw: the named one, with the limits that the runtime reported.
     fn device(&self) -> Result<Device> {
         let named = Device::find(&self.device).ok();
@@ -53,8 +60,9 @@ impl Cells {
             12 => Generation::Gfx12,
             _ => Generation::None,
         };
-        let base =
-            named.as_ref().map_or(Hardware { generation, ..TARGETS[0].hardware }, |named| *named.hardware());
+        let base = named
+            .as_ref()
+            .map_or(Hardware { generation, ..TARGETS[0].hardware }, |named| named.hardware().clone());
         let simds_per_cu = Some(self.get(Column::Simds)).filter(|&simds| simds > 0).unwrap_or(4);
         let hardware = Hardware {
             simds_per_cu,
@@ -70,22 +78,26 @@ impl Cells {
 }
 
 impl Row {
-    pub(super) fn new(cells: Cells) -> Result<Self> {
-        Ok(Self { recorded: Arc::new(Recorded { device: cells.device()?, cells }), source: None })
+    /// Finding a device by its name is slow, so that of the `previous` row is used if it is the same.
+    pub(super) fn new(cells: Cells, previous: Option<&Self>) -> Result<Self> {
+        let same = previous.filter(|previous| cells.has_device_of(previous.cells()));
+        let device = same.map_or_else(|| cells.device(), |same| Ok(same.recorded.device.clone()))?;
+        Ok(Self { recorded: Arc::new(Recorded { cells, device }), source: None })
     }
 
     /// Records any kernel's figures, to write them to a file. The format has no place for AGPRs or dynamic LDS,
     /// so they are counted in with the VGPRs and the LDS.
     ///
     /// # Errors
-    /// [`Error::InvalidDevice`](crate::Error::InvalidDevice) if the handler's limits are absurd.
+    /// [`Error::Invalid`](crate::Error::Invalid) if the handler's limits are absurd.
     pub fn of<H: IOccupancyInfoDataHandler + ?Sized>(kernel: &H) -> Result<Self> {
-        Self::new(Cells {
+        let cells = Cells {
             kernel: kernel.kernel_name().to_owned(),
             device: kernel.device_name().to_owned(),
             numbers: COLUMNS.map(|(column, _)| column.number_of(kernel).unwrap_or(0)),
             percent: kernel.occupancy_percent(),
-        })
+        };
+        Self::new(cells, None)
     }
 
     /// Sets where the row came from, such as a file's name.

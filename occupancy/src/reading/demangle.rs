@@ -4,9 +4,6 @@ use std::fmt;
 use std::sync::Arc;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
-use rustc_hash::FxHashMap;
-
-use crate::Kernel;
 
 /// Back-references let a short name expand exponentially. One that grows past this stays mangled.
 const MAX_DEMANGLED_BYTES: usize = 64 * 1024;
@@ -32,24 +29,4 @@ pub(crate) fn demangle(name: &str) -> Option<Arc<str>> {
     let mut text = Bounded(String::with_capacity(2 * name.len()));
     symbol.structured_demangle(&mut text, &DemangleOptions::new().recursion_limit(MAX_NESTING)).ok()?;
     Some(text.0.into())
-}
-
-/// Demangles each distinct name once, and lets the kernels that bear it share both spellings.
-pub(crate) fn all(kernels: &mut [Kernel]) {
-    let mut names: Vec<Arc<str>> = Vec::new();
-    let mut seen = FxHashMap::default();
-    let places: Vec<usize> = kernels
-        .iter()
-        .map(|kernel| {
-            *seen.entry(&*kernel.name).or_insert_with(|| {
-                names.push(kernel.name.clone());
-                names.len() - 1
-            })
-        })
-        .collect();
-    let demangled = super::map(&names, |name| demangle(name));
-    for (kernel, place) in kernels.iter_mut().zip(places) {
-        kernel.name = names[place].clone();
-        kernel.demangled = demangled[place].clone();
-    }
 }

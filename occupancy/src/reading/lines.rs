@@ -2,8 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use encoding_rs_io::DecodeReaderBytes;
-
+use super::text;
 use crate::{Error, Result};
 
 /// The longest line of any text format. Link commands in build logs reach hundreds of kilobytes.
@@ -11,7 +10,7 @@ pub(crate) const MAX_LINE_BYTES: u64 = 16 << 20;
 
 /// Calls `each` with every line's number and text, without its line end.
 pub(crate) fn for_each(reader: impl Read, mut each: impl FnMut(u64, &str) -> Result<()>) -> Result<()> {
-    let mut reader = BufReader::new(DecodeReaderBytes::new(reader));
+    let mut reader = BufReader::new(text::decoding(reader));
     let (mut bytes, mut number) = (Vec::new(), 0);
     while reader.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut bytes)? > 0 {
         if bytes.len() as u64 > MAX_LINE_BYTES {

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{SeqAccess, Visitor};
+use serde::de::{Error as _, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::MAX_KERNELS;
 use crate::{AgprFile, Device, Kernel, Mode};
 
 /// The most YAML metadata in one module. A kernel has about 2 KiB.
@@ -17,7 +18,7 @@ pub(crate) const LDS_ARGUMENT_KINDS: [&str; 3] =
 
 #[derive(Debug, Default, Deserialize)]
 pub(crate) struct Metadata<'a> {
-    #[serde(rename = "amdhsa.kernels", default, borrow)]
+    #[serde(rename = "amdhsa.kernels", default, borrow, deserialize_with = "within_limit")]
     pub kernels: Vec<Entry<'a>>,
     #[serde(rename = "amdhsa.target")]
     pub target: Option<String>,
@@ -71,6 +72,28 @@ impl Flag {
     fn is_set(self) -> bool {
         matches!(self, Self::Boolean(true) | Self::Number(1..))
     }
+}
+
+/// Reads a list of kernels, and stops at the limit: a kernel takes far more memory than its metadata does.
+fn within_limit<'de: 'a, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Entry<'a>>, D::Error> {
+    struct Entries;
+    impl<'de> Visitor<'de> for Entries {
+        type Value = Vec<Entry<'de>>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a list of kernels")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+            let mut entries = Vec::new();
+            while entries.len().saturating_add(list.size_hint().unwrap_or(0)) <= MAX_KERNELS {
+                let Some(entry) = list.next_element()? else { return Ok(entries) };
+                entries.push(entry);
+            }
+            Err(A::Error::custom(format_args!("more kernels than the limit of {MAX_KERNELS}")))
+        }
+    }
+    deserializer.deserialize_seq(Entries)
 }
 
 /// Reads a kernel's arguments, keeping only whether one of them is LDS.
@@ -173,6 +196,7 @@ fn from_yaml<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, YamlError> {
 }
 
 impl<'a> Metadata<'a> {
+    #[cfg(feature = "assembly")]
     pub fn from_yaml(text: &'a str) -> Result<Self, YamlError> {
         from_yaml(text)
     }

@@ -3,14 +3,14 @@
 use std::io::Read;
 
 use super::number;
-use super::sheet::Sheet;
-use crate::{Error, Result};
+use super::sheet::{Sheet, no_header};
+use crate::Result;
 
 pub(super) const AGENT_KEYS: &[&str] = &["Node_Id", "Agent_Type"];
 /// The most GPUs in an agent file or a trace. A machine with eight MI300X in CPX mode has 64.
 pub(super) const MAX_AGENTS: usize = 1024;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub(super) struct Gpu {
     node_id: u64,
     logical_node_id: Option<u64>,
@@ -20,7 +20,7 @@ pub(super) struct Gpu {
 }
 
 /// The GPUs in `P_agent_info.csv`.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default)]
 pub struct Agents {
     gpus: Vec<Gpu>,
 }
@@ -31,9 +31,7 @@ impl Agents {
     /// # Errors
     /// If a column is missing or a GPU's row is damaged.
     pub fn read(reader: impl Read) -> Result<Self> {
-        let mut sheet = Sheet::open(reader, &[AGENT_KEYS], |_| {
-            Error::at_line(1, "found no header with the columns Node_Id and Agent_Type")
-        })?;
+        let mut sheet = Sheet::open(reader, &[AGENT_KEYS], |_| no_header(AGENT_KEYS))?;
         let header = &sheet.header;
         let (node, kind, name) =
             (header.required("Node_Id")?, header.required("Agent_Type")?, header.required("Name")?);

@@ -103,13 +103,14 @@ impl<'a> Analysis<'a> {
             .collect();
         kernels.sort_by(|a, b| b.timing.total_ns.cmp(&a.timing.total_ns).then_with(|| a.name.cmp(&b.name)));
 
+        let agents: Vec<AgentSummary> = agents.into_iter().map(|agent| agent_summary(agent, &gpus)).collect();
         let total_ns = agents.iter().map(|agent| agent.total_ns).fold(0, u64::saturating_add);
         Ok(Report {
             complete: reader.cut_at().is_none(),
             calls: agents.iter().map(|agent| agent.calls).sum(),
             total_ns,
-            agents: agents.into_iter().map(|agent| agent_summary(agent, &gpus)).collect(),
-            findings: findings::of(&kernels, total_ns),
+            findings: findings::of(&agents, &kernels, total_ns),
+            agents,
             notes: notes.into_list(),
             kernels,
         })

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 
 use super::resources::{Assessment, Dialect, Halving, Match};
 use super::tally::{MAX_SHAPES, Tally};
-use super::{Finding, KernelSummary, Note, Shape};
+use super::{AgentSummary, Finding, KernelSummary, Note, Shape};
 use crate::{Device, Error, words};
 
 /// Up to here a SIMD has too few waves to hide much latency.
 const LOW_OCCUPANCY_PERCENT: f64 = 25.0;
+/// With fewer dispatches, the gaps are mostly start-up and say little about a GPU's use.
+const IDLE_MIN_CALLS: u64 = 10;
 
 struct Rule {
     name: &'static str,
@@ -41,7 +43,7 @@ const RULES: [Rule; 3] = [
     },
 ];
 
-pub(super) fn of(kernels: &[KernelSummary], total_ns: u64) -> Vec<Finding> {
+pub(super) fn of(agents: &[AgentSummary], kernels: &[KernelSummary], total_ns: u64) -> Vec<Finding> {
     let finding = |rule: &Rule| {
         let (mut count, mut time_ns, mut worst) = (0, 0u64, None);
         for (place, kernel) in kernels.iter().enumerate() {
@@ -55,11 +57,38 @@ pub(super) fn of(kernels: &[KernelSummary], total_ns: u64) -> Vec<Finding> {
         }
         let share = 100.0 * time_ns as f64 / total_ns.max(1) as f64;
         let message = format!("{share:.1}% of the kernel time is in launches that {}.", rule.fault);
-        worst.map(|(_, Reverse(kernel))| Finding { rule: rule.name, count, time_ns, kernel, message })
+        worst.map(|(_, Reverse(kernel))| Finding {
+            rule: rule.name,
+            count,
+            time_ns,
+            kernel: Some(kernel),
+            message,
+        })
     };
-    let mut findings: Vec<Finding> = RULES.iter().filter_map(finding).collect();
+    let mut findings: Vec<Finding> = RULES.iter().filter_map(finding).chain(idle(agents)).collect();
     findings.sort_by_key(|finding| Reverse(finding.time_ns));
     findings
+}
+
+/// The GPUs that ran no kernel for more than half of the time from their first to their last.
+fn idle(agents: &[AgentSummary]) -> Option<Finding> {
+    let (mut gpus, mut count, mut time_ns, mut span_ns) = (0, 0, 0u64, 0u64);
+    for agent in agents.iter().filter(|agent| agent.calls >= IDLE_MIN_CALLS) {
+        let idle_ns = agent.busy_ns.map_or(0, |busy_ns| agent.span_ns - busy_ns);
+        if idle_ns > agent.span_ns / 2 {
+            (gpus, count) = (gpus + 1, count + agent.calls);
+            (time_ns, span_ns) = (time_ns.saturating_add(idle_ns), span_ns.saturating_add(agent.span_ns));
+        }
+    }
+    (gpus > 0).then(|| {
+        let who = if agents.len() == 1 { "The GPU".to_owned() } else { format!("{gpus} of {} GPUs", agents.len()) };
+        let message = format!(
+            "{who} ran no kernel for {:.1}% of the time from first kernel to last, so faster kernels gain little. \
+             The trace does not show why: look for start-up, copies, waits and the cost of launching.",
+            100.0 * time_ns as f64 / span_ns as f64
+        );
+        Finding { rule: "idle-gpu", count, time_ns, kernel: None, message }
+    })
 }
 
 /// At most one note for each rule.

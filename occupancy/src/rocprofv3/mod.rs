@@ -45,5 +45,6 @@ pub use trace::{Dispatch, Reader};
 
 /// Whether `head` starts a kernel trace, or another of rocprofv3's files, for which [`Reader::new`] has advice.
 pub fn recognize(head: &[u8]) -> bool {
-    trace::is_database(head) || sheet::Header::find(head, &trace::KEYS).is_some()
+    trace::is_database(head)
+        || sheet::Header::find(&crate::reading::text::decoded(head), &trace::KEYS).is_some()
 }

@@ -27,7 +27,7 @@ pub struct Report {
 }
 
 /// One GPU's work.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct AgentSummary {
     /// What the trace calls it.
@@ -51,7 +51,7 @@ pub struct AgentSummary {
 }
 
 /// The durations of some dispatches.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Timing {
     /// How many there are.
@@ -108,7 +108,7 @@ pub struct Shape {
 }
 
 /// What a launch uses, as far as it is known.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Resources {
     /// VGPRs with the AGPRs: the compiler's count if there is a `source`, else the rounded allocation.
@@ -171,24 +171,24 @@ pub struct Ceiling {
     pub advice: Vec<Advice>,
 }
 
-/// Something that several launches could do better.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+/// Something that the run could do better.
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
-    /// `small-grid`, `low-occupancy` or `scratch`.
+    /// A fixed name: so far `small-grid`, `low-occupancy`, `scratch` or `idle-gpu`.
     pub rule: &'static str,
     /// The dispatches concerned.
     pub count: u64,
-    /// The sum of their durations.
+    /// The sum of their durations, or for `idle-gpu` of the gaps between them.
     pub time_ns: u64,
-    /// The place in [`Report::kernels`] of the kernel that has the most of that time.
-    pub kernel: usize,
+    /// The place in [`Report::kernels`] of the kernel that has the most of that time, if kernels take it.
+    pub kernel: Option<usize>,
     /// A sentence for people. Its wording may change.
     pub message: String,
 }
 
 /// Something that the files leave unknown or in doubt.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Note {
     /// A fixed name, such as `dynamic-lds-unknown`.

@@ -2,20 +2,26 @@
 
 use std::io::{Chain, Cursor, Read};
 
-use encoding_rs_io::DecodeReaderBytes;
-
 use super::number;
 use super::splitter::{Found, Splitter};
+use crate::reading::text::{Decoding, decoding};
 use crate::{Error, Result};
 
 /// The header is looked for this far, past any title rows.
 const HEAD_BYTES: u64 = 64 * 1024;
+const HEAD_LINES: usize = 100;
 /// The longest row. Names from template libraries reach tens of kilobytes.
 const MAX_ROW_BYTES: usize = 4 << 20;
 
 /// A column's title without case, spacing and underscores.
 fn key(title: &[u8]) -> String {
     title.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(|b| b.to_ascii_lowercase() as char).collect()
+}
+
+pub(super) fn no_header(columns: &[&str]) -> Error {
+    let columns = columns.join(" and ");
+    let reach = format!("the first {HEAD_LINES} lines and {HEAD_BYTES} bytes");
+    Error::at_line(1, format!("found no header with the columns {columns} in {reach}"))
 }
 
 #[derive(Debug)]
@@ -33,7 +39,7 @@ impl Header {
     pub fn find(head: &[u8], kinds: &[&[&str]]) -> Option<Self> {
         let line_end = if head.contains(&b'\n') { b'\n' } else { b'\r' };
         let mut size = 0;
-        head.split_inclusive(|&byte| byte == line_end).zip(1..).take(100).find_map(|(line, lines)| {
+        head.split_inclusive(|&byte| byte == line_end).zip(1..).take(HEAD_LINES).find_map(|(line, lines)| {
             size += line.len();
             let count = |separator: &u8| line.iter().filter(|&byte| byte == separator).count();
             let separator = b"|\t;,".iter().copied().max_by_key(count)?;
@@ -64,7 +70,7 @@ pub(super) struct Column {
     title: &'static str,
 }
 
-type Text<R> = Chain<Cursor<Vec<u8>>, DecodeReaderBytes<R, Vec<u8>>>;
+type Text<R> = Chain<Cursor<Vec<u8>>, Decoding<R>>;
 
 /// A cursor over the rows.
 #[derive(Debug)]
@@ -78,7 +84,7 @@ pub(super) struct Sheet<R> {
 impl<R: Read> Sheet<R> {
     /// Reads up to the header of one of `kinds`. Without one, `missing` gets the file's start.
     pub fn open(reader: R, kinds: &[&[&str]], missing: impl FnOnce(&[u8]) -> Error) -> Result<Self> {
-        let (mut text, mut head) = (DecodeReaderBytes::new(reader), Vec::new());
+        let (mut text, mut head) = (decoding(reader), Vec::new());
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         let header = Header::find(&head, kinds).ok_or_else(|| missing(&head))?;
         let rows = Cursor::new(head.split_off(header.size)).chain(text);

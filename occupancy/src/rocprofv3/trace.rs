@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::Read;
 
 use super::agents::AGENT_KEYS;
-use super::sheet::{Column, Header, Sheet};
+use super::sheet::{Column, Header, Sheet, no_header};
 use crate::{Error, Result};
 
 const TRACE_KEYS: &[&str] = &["Kernel_Name", "Start_Timestamp"];
@@ -24,7 +24,7 @@ pub(super) fn is_database(head: &[u8]) -> bool {
 }
 
 /// One launch of a kernel.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Dispatch<'a> {
     /// The kernel's name, which rocprofv3 demangles by default.
@@ -131,18 +131,15 @@ impl<R: Read> Reader<R> {
     /// If a column is missing, or this is another of rocprofv3's files.
     pub fn new(reader: R) -> Result<Self> {
         let sheet = Sheet::open(reader, &KEYS, |head| match is_database(head) {
-            true => Error::NoKernels {
-                found: "it is a rocpd database".to_owned(),
-                remedy: "convert it with `rocpd convert -i FILE --output-format csv`, and give the kernel trace",
-            },
-            false => Error::at_line(1, "found no header with the columns Kernel_Name and Start_Timestamp"),
+            true => Error::no_kernels(
+                "it is a rocpd database",
+                "convert it with `rocpd convert -i FILE --output-format csv`, and give the kernel trace",
+            ),
+            false => no_header(TRACE_KEYS),
         })?;
         let others = [(AGENT_KEYS, "list of agents"), (STATS_KEYS, "summary"), (COUNTER_KEYS, "counters")];
         if let Some((_, what)) = others.iter().find(|(titles, _)| sheet.header.has(titles)) {
-            return Err(Error::NoKernels {
-                found: format!("it holds rocprofv3's {what}"),
-                remedy: GIVE_THE_TRACE,
-            });
+            return Err(Error::no_kernels(format!("it holds rocprofv3's {what}"), GIVE_THE_TRACE));
         }
         Ok(Self { columns: Columns::of(&sheet.header)?, sheet, cut_at: None })
     }
