@@ -85,16 +85,6 @@ impl Input {
         unsafe { memmap2::Mmap::map(&self.file()?) }
     }
 
-    /// The text as UTF-8, for a reader that seeks: the file itself, or a copy if decoding changes it.
-    pub fn text_file(&self) -> io::Result<File> {
-        if self.head == self.text_head {
-            return self.file();
-        }
-        let mut copy = tempfile::tempfile()?;
-        io::copy(&mut DecodeReaderBytes::new(self.file()?), &mut copy)?;
-        io::Seek::rewind(&mut copy).map(|()| copy)
-    }
-
     /// A new handle with its own position, at the start.
     pub fn file(&self) -> io::Result<File> {
         match &self.place {

@@ -1,14 +1,14 @@
-//! Reports on an `.atp` trace, with one rule of its own: kernels that sat in their queue for longer than
+//! Reports on a trace, with one rule of its own: kernels that sat in their queue for longer than
 //! they ran.
 //!
 //! ```text
-//! cargo run -p cl-apiinfo --example slow_starts -- TRACE.atp
+//! cargo run -p cl-apiinfo --example slow_starts -- TRACE
 //! ```
 
 use std::error::Error;
 use std::fs::File;
 
-use cl_apiinfo::{Analysis, Finding, ICLAPIInfoDataHandler, Place, Rule, Severity, TraceInfo, atp};
+use cl_apiinfo::{Analysis, Finding, ICLAPIInfoDataHandler, Place, Rule, Severity, TraceInfo};
 
 struct SlowStarts(Finding);
 
@@ -28,11 +28,11 @@ impl Rule for SlowStarts {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let path = std::env::args_os().nth(1).ok_or("usage: slow_starts TRACE.atp")?;
+    let path = std::env::args_os().nth(1).ok_or("usage: slow_starts TRACE")?;
     let message = "kernels waited in their queue for longer than they ran";
     let rule =
         SlowStarts(Finding::new("slow-start", Severity::Advice, message, "Check what was ahead of them."));
-    let report = Analysis::new().rule(rule).run(&mut atp::Reader::new(File::open(path)?)?)?;
+    let report = Analysis::new().rule(rule).run(&mut cl_apiinfo::read(File::open(path)?)?)?;
 
     for kernel in &report.kernels {
         let timing = kernel.timing;

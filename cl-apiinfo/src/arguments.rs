@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use crate::Handle;
 
 /// One argument of a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Argument<'a> {
@@ -154,8 +154,6 @@ impl PartialEq for Arguments {
         self.iter().eq(other.iter())
     }
 }
-
-impl Eq for Arguments {}
 
 impl Serialize for Arguments {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

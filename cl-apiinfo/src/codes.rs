@@ -96,6 +96,12 @@ impl Status {
 }
 
 impl CommandType {
+    /// Whether this maps a buffer, an image or shared virtual memory. A map may copy nothing, so its size over
+    /// its time is no rate.
+    pub fn is_map(self) -> bool {
+        matches!(self, Self::MAP_BUFFER | Self::MAP_IMAGE | Self::SVM_MAP)
+    }
+
     /// The command that a function enqueues.
     pub const fn of(function: Function) -> Option<Self> {
         use Function as F;

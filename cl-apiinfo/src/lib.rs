@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod any_format;
 mod arguments;
 #[cfg(feature = "atp")]
 pub mod atp;
@@ -16,9 +17,12 @@ mod rules;
 mod source;
 mod spelling;
 mod summary;
+#[cfg(any(feature = "atp", feature = "intercept"))]
+mod text;
 mod traits;
 mod values;
 
+pub use any_format::{Reader, read, recognize};
 pub use arguments::{Argument, Arguments};
 pub use codes::{CommandType, Status};
 pub use error::{Error, Result};

@@ -14,7 +14,8 @@ pub trait Source {
     /// Gives `handler` every call and marker from the start of the trace, until it asks to stop.
     ///
     /// Calls arrive merged across threads and processes by the time they ended, and those of one thread
-    /// in their order. What is returned describes the part that was read.
+    /// in their order. A marker is announced with [`Handler::marker_opened`] before the calls within it, or
+    /// none are counted as its own. What is returned describes the part that was read.
     ///
     /// # Errors
     /// If the input cannot be read or breaks its format. A trace that is merely cut short is no error:
@@ -73,7 +74,7 @@ impl<S: Source + ?Sized> Source for Box<S> {
 }
 
 /// A span of one thread that the program named. The markers of a thread nest.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Marker<'a> {
     /// The name.
@@ -90,8 +91,22 @@ pub struct Marker<'a> {
     pub end_ns: u64,
 }
 
+impl<'a> Marker<'a> {
+    /// A marker of process 0 and thread 0, in no group. Set the other fields as needed.
+    pub fn new(name: impl Into<Cow<'a, str>>, start_ns: u64, end_ns: u64) -> Self {
+        Self { name: name.into(), start_ns, end_ns, ..Self::default() }
+    }
+
+    /// The marker with everything that it borrows copied.
+    pub fn into_owned(self) -> Marker<'static> {
+        let Self { name, group, process_id, thread_id, start_ns, end_ns } = self;
+        let (name, group) = (name.into_owned().into(), group.into_owned().into());
+        Marker { name, group, process_id, thread_id, start_ns, end_ns }
+    }
+}
+
 /// What a trace says about itself, apart from its records.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TraceInfo {
     /// The kind of input: `atp`, `capture`, `intercept`, or a name of your own.
@@ -114,7 +129,8 @@ pub struct TraceInfo {
     pub unfinished_processes: Option<u64>,
     /// Functions that the tracer was told to leave out.
     pub excluded_functions: Vec<String>,
-    /// Sections of the input that were not read.
+    /// Sections of the input that were not read, such as the HSA calls and the call stacks of an `.atp` trace.
+    #[doc(alias = "GetHSAApiInfoDataHandler", alias = "GetSymbolFileEntryInfoDataHandler")]
     pub skipped_sections: Vec<String>,
     /// What the reader's user should know, one sentence each.
     pub warnings: Vec<String>,
@@ -153,7 +169,7 @@ impl TraceInfo {
 }
 
 /// A device. Advice that depends on the hardware is given only as far as these facts bear it out.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Device {
     /// The name that commands give. Like devices differ by a suffix, as in `gfx942 #2`.
@@ -188,7 +204,7 @@ impl Device {
 }
 
 /// The type of a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum DeviceKind {

@@ -198,15 +198,18 @@ pub trait ICLEnqueueApiInfoDataHandler: ICLAPIInfoDataHandler {
     /// How long the command ran. `None` without both times, or if it ends before it starts. A map that
     /// copies nothing may be stamped so, and then takes no time.
     fn device_ns(&self) -> Option<u64> {
-        let is_map = || matches!(self.command_type(), Some(CommandType::MAP_BUFFER | CommandType::MAP_IMAGE));
+        let is_map = || self.command_type().is_some_and(CommandType::is_map);
         self.complete_ns()?.checked_sub(self.running_ns()?).or_else(|| is_map().then_some(0))
     }
 
     /// Whether a report counts the command among the transfers: a read, write, copy, map or fill.
     fn is_transfer(&self) -> bool {
-        // AMD's hierarchy gives this unmap a size, though it moves nothing.
-        let has_data =
-            || self.as_data_enqueue().is_some() && self.command_type() != Some(CommandType::SVM_UNMAP);
+        // AMD's hierarchy gives these a size, though they move nothing.
+        let moves_nothing = || {
+            self.command_type() == Some(CommandType::SVM_UNMAP)
+                || self.function() == Function::EnqueueAcquireD3D10ObjectsKHR
+        };
+        let has_data = || self.as_data_enqueue().is_some() && !moves_nothing();
         self.as_kernel().is_none() && (self.as_memory().is_some() || has_data())
     }
 
@@ -230,13 +233,13 @@ pub trait ICLEnqueueApiInfoDataHandler: ICLAPIInfoDataHandler {
         CommandType::of(self.function())
     }
 
-    /// The queue's number, which counts the queues of a process from 0 in order of creation.
+    /// The queue's number, which no other queue of its process has. Numbers rise in order of creation.
     #[doc(alias = "GetCLQueueId")]
     fn queue_id(&self) -> Option<u64> {
         None
     }
 
-    /// The context's number, which counts the contexts of a process from 0 in order of creation.
+    /// The context's number, which no other context of its process has. Numbers rise in order of creation.
     #[doc(alias = "GetCLContextId")]
     fn context_id(&self) -> Option<u64> {
         None
@@ -343,9 +346,9 @@ pub trait ICLKernelApiInfoDataHandler: ICLEnqueueApiInfoDataHandler {
 /// An unmap, marker, barrier, migration or another command that is neither a kernel nor a transfer.
 pub trait ICLOtherEnqueueApiInfoDataHandler: ICLEnqueueApiInfoDataHandler {}
 
-/// A fill, a copy of shared virtual memory, or another operation that has a size.
+/// A fill, a copy or map of shared virtual memory, or another operation that has a size.
 pub trait ICLDataEnqueueApiInfoDataHandler: ICLOtherEnqueueApiInfoDataHandler {
-    /// The bytes filled or copied.
+    /// The bytes filled, copied or mapped.
     #[doc(alias = "GetCLDataTransferSize")]
     fn data_bytes(&self) -> Option<u64>;
 }

@@ -82,7 +82,7 @@ impl Serialize for WorkSize {
 }
 
 /// What the runtime says that a kernel needs on its device, at one launch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct KernelResources {
     /// Local memory per work-group, `__local` arguments included.

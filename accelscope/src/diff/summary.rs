@@ -237,7 +237,7 @@ fn live(input: &Input) -> Result<Vec<u8>> {
                 .warnings
                 .iter()
                 .for_each(|warning| output::warn(format_args!("{}: {warning}", input.name())));
-            Join::of(input, &report, &Default::default())?.write_json(&mut json, &report)?;
+            crate::opencl::write_json(&mut json, &report, &Join::of(input, &report, &Default::default())?)?;
         }
         Kind::Occupancy => {
             let kernels = crate::occupancy::load(input)?;

@@ -11,7 +11,7 @@ use super::{
     Chart, Figure, Finding, MAX_CHARTS, MAX_FINDINGS, MAX_PLACES, Page, ended, sentence, shown, title,
 };
 use crate::occupancy::{Handler, Join};
-use crate::opencl::{Options, Trace, kernel_ns, or_unnamed, rate};
+use crate::opencl::{Options, Trace, or_unnamed, rate};
 use crate::table::Column::{self, Number, Text};
 use crate::text::{self, counted, duration, percent};
 use crate::timeline::{self, Grouping};
@@ -153,7 +153,7 @@ fn occupancy_cell(kernel: Option<&Handler>) -> Cell {
 }
 
 fn kernels(report: &Report, occupancy: &Join) -> Table {
-    let whole_ns = kernel_ns(report);
+    let whole_ns = report.kernel_ns();
     let rows = report.kernels.iter().enumerate().map(|(k, kernel)| {
         let delay = Cell::time(kernel.queue_delay.as_ref().map(|delay| delay.median_ns));
         let before = [Cell::slices(&kernel.name), device(report, &kernel.device)];
@@ -164,7 +164,7 @@ fn kernels(report: &Report, occupancy: &Join) -> Table {
 }
 
 fn shapes(report: &Report, occupancy: &Join) -> Table {
-    let whole_ns = kernel_ns(report);
+    let whole_ns = report.kernel_ns();
     let all = report.kernels.iter().enumerate().flat_map(|(k, kernel)| {
         kernel.shapes.iter().enumerate().map(move |(s, shape)| (kernel, shape, occupancy.shape(k, s)))
     });

@@ -2,38 +2,20 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
 use cl_apiinfo::Report;
 use occupancy::{CAVEAT, Summary};
-use serde_json::to_value;
 
 use super::terminal::{self, decimal};
 use super::{Handler, Join};
 use crate::table::Column::{Number, Text};
 use crate::table::{self, Table};
-use crate::{output, text};
+use crate::text;
 
 /// How many launch shapes are shown without `--all`.
 const TOP_SHAPES: usize = 10;
 const NAME_WIDTH: usize = 30;
 
 impl Join {
-    /// The report's JSON, with an `occupancy` in each kernel and shape if any is known.
-    pub fn write_json(&self, out: &mut dyn Write, report: &Report) -> Result<()> {
-        if self.is_empty() {
-            return output::json(out, "opencl", report);
-        }
-        let mut document = to_value(report)?;
-        for (k, kernel) in report.kernels.iter().enumerate() {
-            let row = &mut document["kernels"][k];
-            row["occupancy"] = to_value(self.kernel(k).map(Summary::of))?;
-            for s in 0..kernel.shapes.len() {
-                row["shapes"][s]["occupancy"] = to_value(self.shape(k, s).map(Summary::of))?;
-            }
-        }
-        output::json(out, "opencl", document)
-    }
-
     /// A row for each launch shape whose occupancy is known, longest first, and then the advice.
     pub fn write_table(&self, out: &mut dyn Write, report: &Report, all: bool) -> io::Result<()> {
         let mut rows = Vec::new();

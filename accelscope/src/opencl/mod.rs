@@ -1,18 +1,21 @@
 //! Reports on OpenCL runs: recordings, `.atp` traces and Intercept Layer traces.
 
+mod json;
 mod rows;
 mod source;
 mod terminal;
 mod verdict;
+mod words;
 
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use cl_apiinfo::{Analysis, Report};
 
+pub use self::json::write_json;
 pub use self::source::{Trace, open, recognize};
-pub use self::terminal::{rate, sizes};
-pub use self::verdict::{kernel_ns, or_unnamed, verdict};
+pub use self::verdict::verdict;
+pub use self::words::{or_unnamed, rate, sizes};
 use crate::input::Input;
 use crate::kind::Kind;
 use crate::occupancy::Join;
@@ -73,7 +76,7 @@ pub fn report(input: &Input, args: &report::Args) -> Result<ExitCode> {
     let occupancy = Join::of(input, &report, &args.occupancy)?;
     output::write(args.output.as_deref(), |out| match args.format {
         Format::Table => Ok(terminal::write(out, input.name(), &report, &occupancy, args.all)?),
-        Format::Json => occupancy.write_json(out, &report),
+        Format::Json => write_json(out, &report, &occupancy),
         Format::Csv => rows::csv(out, &report, &occupancy),
         Format::Html => crate::html::opencl::write(out, &mut trace, &report, &occupancy, &args.opencl),
     })?;

@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::ops::ControlFlow;
 
-use anyhow::{Context, Result, bail};
-use cl_apiinfo::{Handler, ICLAPIInfoDataHandler, Marker, Source, TraceInfo, atp, capture, intercept};
+use anyhow::{Context, Result};
+use cl_apiinfo::{Handler, ICLAPIInfoDataHandler, Marker, Source, TraceInfo, atp};
 use indicatif::ProgressBar;
 
 use crate::input::Input;
@@ -14,9 +14,7 @@ use crate::progress;
 const MARKER_FILES: [&str; 2] = ["clperfmarker", "amdtperfmarker"];
 
 pub fn recognize(input: &Input) -> bool {
-    capture::recognize(input.head())
-        || atp::recognize(input.text_head())
-        || intercept::recognize(input.text_head())
+    cl_apiinfo::recognize(input.head())
 }
 
 /// A source that can be read any number of times, and shows its progress each time.
@@ -28,26 +26,18 @@ pub struct Trace {
 
 pub fn open(input: &Input) -> Result<Trace> {
     let name = || input.name().to_owned();
-    let source: Box<dyn Source> = if capture::recognize(input.head()) {
-        Box::new(capture::read(input.file().with_context(name)?).with_context(name)?)
-    } else if atp::recognize(input.text_head()) {
-        Box::new(open_atp(input)?)
-    } else if intercept::recognize(input.text_head()) {
-        Box::new(intercept::read(input.file().with_context(name)?).with_context(name)?)
-    } else {
-        bail!("{} is no OpenCL trace", input.name());
-    };
-    Ok(Trace { name: name(), size: input.size(), source })
-}
-
-fn open_atp(input: &Input) -> Result<atp::Reader<File>> {
-    let name = || input.name().to_owned();
-    let reader = atp::Reader::new(input.text_file().with_context(name)?).with_context(name)?;
+    let file = input.file().with_context(name)?;
     let beside =
         |extension| input.path().map(|path| path.with_extension(extension)).filter(|path| path.is_file());
-    let Some(path) = MARKER_FILES.into_iter().find_map(beside) else { return Ok(reader) };
-    let name = || path.display().to_string();
-    reader.with_markers(File::open(&path).with_context(name)?).with_context(name)
+    let markers = MARKER_FILES.into_iter().find_map(beside).filter(|_| atp::recognize(input.head()));
+    let source: Box<dyn Source> = match markers {
+        Some(path) => {
+            let (trace, name) = (atp::read(file).with_context(name)?, || path.display().to_string());
+            Box::new(trace.with_markers(File::open(&path).with_context(name)?).with_context(name)?)
+        }
+        None => Box::new(cl_apiinfo::read(file).with_context(name)?),
+    };
+    Ok(Trace { name: name(), size: input.size(), source })
 }
 
 impl Trace {

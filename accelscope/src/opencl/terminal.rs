@@ -2,12 +2,10 @@
 
 use std::io::{self, Write};
 
-use cl_apiinfo::{
-    CommandType, Finding, KernelSummary, Place, Report, ShapeSummary, Timing, TransferTotals, WorkSize,
-};
+use cl_apiinfo::{Finding, Place, Report, Timing, TransferTotals};
 
 use super::verdict;
-use super::verdict::{kernel_ns, or_unnamed};
+use super::words::{command, or_unnamed, rate, shape_label, shapes_of, sizes};
 use crate::occupancy::Join;
 use crate::table::Column::{self, Number, Text};
 use crate::table::{self, Table, paragraph};
@@ -17,6 +15,7 @@ use crate::text::{self, count, duration, or_unknown, percent};
 const TOP_ROWS: usize = 10;
 const TOP_SHAPES: usize = 3;
 const TOP_LONGEST: usize = 5;
+const ALL_LONGEST: usize = 20;
 const TOP_PLACES: usize = 3;
 const NAME_WIDTH: usize = 48;
 /// Below this width the tables leave out their least telling columns.
@@ -183,7 +182,7 @@ impl<'a> View<'a> {
             (Number("max"), wide && !several_devices),
             (Number("queued"), wide && report.kernels.iter().any(|kernel| kernel.queue_delay.is_some())),
         ]);
-        let whole_ns = kernel_ns(report);
+        let whole_ns = report.kernel_ns();
         for kernel in self.top(&report.kernels, TOP_ROWS) {
             let labels = [name(&kernel.name), or_unnamed(&kernel.device).into(), shapes_of(kernel)];
             table.row(
@@ -329,7 +328,7 @@ impl<'a> View<'a> {
         });
         let mut rows: Vec<_> = launches.chain(transfers).collect();
         rows.sort_by_key(|row| std::cmp::Reverse(row.0));
-        rows.truncate(if self.all { Report::LONGEST } else { TOP_LONGEST });
+        rows.truncate(if self.all { ALL_LONGEST } else { TOP_LONGEST });
         let columns = [
             Text("command"),
             Text("size"),
@@ -395,52 +394,4 @@ fn figures(timing: &Timing, whole_ns: u64) -> [String; 6] {
 
 fn median(timing: Option<Timing>) -> String {
     or_unknown(timing.map(|timing| duration(timing.median_ns)))
-}
-
-fn shapes_of(kernel: &KernelSummary) -> String {
-    match kernel.shapes.as_slice() {
-        [shape] => sizes(shape.global_size, shape.local_size),
-        shapes => text::counted(shapes.len() as u64, "shape"),
-    }
-}
-
-/// A shape's sizes and, where others of its kernel have the same, what sets it apart.
-fn shape_label(kernel: &KernelSummary, shape: &ShapeSummary) -> String {
-    let mut label = sizes(shape.global_size, shape.local_size);
-    let same_sizes = |other: &&ShapeSummary| {
-        (other.global_size, other.local_size) == (shape.global_size, shape.local_size)
-    };
-    let (twins, others): (Vec<_>, Vec<_>) = kernel
-        .shapes
-        .iter()
-        .filter(same_sizes)
-        .partition(|other| other.resources.local_bytes == shape.resources.local_bytes);
-    if let Some(bytes) = shape.resources.local_bytes.filter(|_| !others.is_empty()) {
-        label += &format!(", {} B local", count(bytes));
-    }
-    // What is left to differ comes from the compiler.
-    if let Some(index) =
-        twins.iter().position(|twin| twin.resources == shape.resources).filter(|_| twins.len() > 1)
-    {
-        label += &format!(", build {}", index + 1);
-    }
-    label
-}
-
-/// `1024x768/16x16`, with `auto` for a work-group size that the runtime chose.
-pub fn sizes(global: Option<WorkSize>, local: Option<WorkSize>) -> String {
-    or_unknown(
-        global.map(|global| format!("{global}/{}", local.map_or("auto".into(), |local| local.to_string()))),
-    )
-}
-
-fn command(command: CommandType) -> String {
-    command.to_string().trim_start_matches("CL_COMMAND_").to_lowercase().replace('_', " ")
-}
-
-/// A map may copy nothing, so its size over its time is no rate.
-pub fn rate(command: CommandType, bytes: Option<u64>, total_ns: u64) -> String {
-    let copies = total_ns > 0 && !matches!(command, CommandType::MAP_BUFFER | CommandType::MAP_IMAGE);
-    let per_second = bytes.filter(|_| copies).map(|bytes| (bytes as f64 * 1e9 / total_ns as f64) as u64);
-    or_unknown(per_second.map(|bytes| format!("{}/s", text::bytes(bytes))))
 }

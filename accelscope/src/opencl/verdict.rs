@@ -2,6 +2,7 @@
 
 use cl_apiinfo::{Finding, Report, Severity};
 
+use super::or_unnamed;
 use crate::text::{self, counted, duration, percent};
 
 /// How many findings the opening names.
@@ -40,7 +41,7 @@ pub fn verdict(report: &Report) -> Vec<(&'static str, String)> {
     }
     if let Some(kernel) = report.kernels.first() {
         let (name, total_ns) = (text::shorten(or_unnamed(&kernel.name), NAME_WIDTH), kernel.timing.total_ns);
-        let (share, launches) = (percent(total_ns, kernel_ns(report)), launches(kernel.timing.calls));
+        let (share, launches) = (percent(total_ns, report.kernel_ns()), launches(kernel.timing.calls));
         lines.push((
             "Top kernel",
             format!("{name}: {} in {launches}, {share} of kernel time", duration(total_ns)),
@@ -100,15 +101,6 @@ fn worst_findings(findings: &[Finding]) -> String {
     if worst.is_empty() { "none".into() } else { format!("{}{lead} {}", findings.len(), worst.join(", ")) }
 }
 
-/// The device time of all kernels.
-pub fn kernel_ns(report: &Report) -> u64 {
-    report.kernels.iter().fold(0, |sum, kernel| sum.saturating_add(kernel.timing.total_ns))
-}
-
 fn launches(count: u64) -> String {
     format!("{} {}", text::count(count), if count == 1 { "launch" } else { "launches" })
-}
-
-pub fn or_unnamed(name: &str) -> &str {
-    if name.is_empty() { "(unnamed)" } else { name }
 }

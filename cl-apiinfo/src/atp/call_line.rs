@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::fields::{Mismatch, decimal, number, text_of};
-use super::lines::{Lines, Text};
+use super::file::Text;
+use super::lines::Lines;
 use crate::arguments::Slot;
 use crate::function::{Param, Returns};
 use crate::{Arguments, Function, Handle, Result, Status, spelling};

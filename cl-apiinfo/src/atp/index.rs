@@ -6,9 +6,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::fields::{decimal, text_of};
+use super::file::Text;
 use super::header::{self, Header};
-use super::lines::{BUFFER_BYTES, Lines, Text};
-use super::{MAX_DEVICES, MAX_HEADER_BYTES, MAX_THREADS, call_line};
+use super::lines::{BUFFER_BYTES, Lines};
+use super::{MAX_DEVICES, MAX_HEADER_BYTES, MAX_HEADER_LINES, MAX_SKIPPED_SECTIONS, MAX_THREADS, call_line};
 use crate::{Error, Result, TraceInfo};
 
 /// What stands on both sides of a section's name.
@@ -72,13 +73,17 @@ impl Index {
     pub fn of_trace(text: &mut dyn Text) -> Result<Self> {
         let mut scan = Scan::new(text);
         if !scan.advance()? {
-            return Err(Error::at_line(1, "`TraceFileVersion=`", "an empty file"));
+            return Err(Error::expected_at_line(1, "`TraceFileVersion=`", "an empty file"));
         }
         if !header::opens(scan.line()) {
             return Err(scan.lines.error("`TraceFileVersion=`", scan.line()));
         }
         if scan.line().contains(&b'\r') {
-            return Err(Error::at_line(scan.lines.number, "lines that end in LF or CRLF", "a CR alone"));
+            return Err(Error::expected_at_line(
+                scan.lines.number,
+                "lines that all end alike",
+                "a CR alone, and later an LF",
+            ));
         }
         scan.header()?;
         if !scan.more {
@@ -152,15 +157,17 @@ impl<'a> Scan<'a> {
 
     fn header(&mut self) -> Result<()> {
         while self.more && !self.at_fence() {
-            if self.lines.offset() > MAX_HEADER_BYTES {
-                let limit = format!("a section within the first {MAX_HEADER_BYTES} bytes");
-                return Err(Error::at_line(self.lines.number, limit, "a longer header"));
+            if self.lines.offset() > MAX_HEADER_BYTES || self.lines.number > MAX_HEADER_LINES {
+                let limit = format!(
+                    "a section within the first {MAX_HEADER_BYTES} bytes and {MAX_HEADER_LINES} lines"
+                );
+                return Err(Error::expected_at_line(self.lines.number, limit, "a longer header"));
             }
             if self.lines.terminated {
                 self.index.header.add(&text_of(self.lines.padded()));
             }
             if self.index.header.info.devices.len() > MAX_DEVICES {
-                return Err(Error::at_line(
+                return Err(Error::expected_at_line(
                     self.lines.number,
                     format!("at most {MAX_DEVICES} devices"),
                     "one more",
@@ -186,10 +193,10 @@ impl<'a> Scan<'a> {
             };
             let (section, name) = (Section::named(name.trim()), name.trim().to_owned());
             awaits_times = section == Section::Calls || (awaits_times && section != Section::Times);
-            self.advance()?;
             if section == Section::Skipped {
                 self.skip(name)?;
             } else {
+                self.advance()?;
                 self.blocks(section)?;
             }
         }
@@ -200,10 +207,13 @@ impl<'a> Scan<'a> {
     }
 
     fn skip(&mut self, name: String) -> Result<()> {
-        self.index.header.info.skipped_sections.push(name);
-        while self.more && !self.line().starts_with(FENCE.as_bytes()) {
-            self.advance()?;
+        let skipped = &mut self.index.header.info.skipped_sections;
+        if skipped.len() >= MAX_SKIPPED_SECTIONS {
+            let limit = format!("at most {MAX_SKIPPED_SECTIONS} sections of other kinds");
+            return Err(Error::expected_at_line(self.lines.number, limit, "one more"));
         }
+        skipped.push(name);
+        while self.advance()? && !self.line().starts_with(FENCE.as_bytes()) {}
         Ok(())
     }
 
@@ -224,7 +234,11 @@ impl<'a> Scan<'a> {
                 _ => &mut self.index.markers,
             };
             if blocks.len() == MAX_THREADS {
-                return Err(Error::at_line(first_line, format!("at most {MAX_THREADS} threads"), "one more"));
+                return Err(Error::expected_at_line(
+                    first_line,
+                    format!("at most {MAX_THREADS} threads"),
+                    "one more",
+                ));
             }
             blocks.push(block);
         }

@@ -1,58 +1,14 @@
 //! Cursors that each read the lines of one part of a shared file.
 
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::ops::Range;
 
-use encoding_rs_io::DecodeReaderBytes;
-
 use super::MAX_LINE_BYTES;
+use super::file::Text;
 use crate::{Error, Result};
 
-pub(super) const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// Small enough to stay in the processor's cache, and large enough that reads cost little.
 pub(super) const BUFFER_BYTES: usize = 128 << 10;
-
-/// Text in UTF-8 that can be read at any offset. The parser sees only this, so it is compiled once, here.
-pub(super) trait Text {
-    fn bytes(&self) -> Range<u64>;
-    fn fill(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
-}
-
-#[derive(Debug)]
-pub(super) struct TextFile<R> {
-    input: R,
-    /// The whole text, if decoding changes it: a decoder cannot seek.
-    decoded: Option<Vec<u8>>,
-    bytes: Range<u64>,
-}
-
-impl<R: Read + Seek> TextFile<R> {
-    pub fn new(mut input: R) -> io::Result<Self> {
-        let mut head = Vec::new();
-        input.rewind()?;
-        input.by_ref().take(BOM.len() as u64).read_to_end(&mut head)?;
-        if head.is_ascii() || head == BOM {
-            let bytes = if head == BOM { BOM.len() as u64 } else { 0 }..input.seek(SeekFrom::End(0))?;
-            return Ok(Self { input, decoded: None, bytes });
-        }
-        let mut decoded = Vec::new();
-        DecodeReaderBytes::new(head.chain(&mut input)).read_to_end(&mut decoded)?;
-        Ok(Self { input, bytes: 0..decoded.len() as u64, decoded: Some(decoded) })
-    }
-}
-
-impl<R: Read + Seek> Text for TextFile<R> {
-    fn bytes(&self) -> Range<u64> {
-        self.bytes.clone()
-    }
-
-    fn fill(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        match &self.decoded {
-            Some(decoded) => (&decoded[offset as usize..]).read_exact(buffer),
-            None => self.input.seek(SeekFrom::Start(offset)).and_then(|_| self.input.read_exact(buffer)),
-        }
-    }
-}
 
 /// A cursor over the lines in a range of a [`Text`].
 #[derive(Debug)]
@@ -141,7 +97,7 @@ impl Lines {
             let end = found.unwrap_or(self.buffer.len());
             if end - self.line.start > MAX_LINE_BYTES {
                 let limit = format!("a line of at most {MAX_LINE_BYTES} bytes");
-                return Err(Error::at_line(self.number + 1, limit, "a longer one"));
+                return Err(Error::expected_at_line(self.number + 1, limit, "a longer one"));
             }
             if found.is_none() && !self.unread.is_empty() {
                 searched = end - self.line.start;
@@ -181,6 +137,6 @@ impl Lines {
             shown.push('…');
         }
         let found = if shown.is_empty() { "the end of the line".into() } else { format!("`{shown}`") };
-        Error::at_line(self.number, expected, found)
+        Error::expected_at_line(self.number, expected, found)
     }
 }

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::ops::{ControlFlow, RangeInclusive};
 
 use super::fields::{Fields, Mismatch, name_of};
+use super::file::Text;
 use super::header::Header;
 use super::index::{Block, note_cut};
-use super::lines::{BUFFER_BYTES, Lines, Text};
+use super::lines::{BUFFER_BYTES, Lines};
 use super::thread::has_all_digits;
 use crate::{Handler, Marker, Result, TraceInfo};
 

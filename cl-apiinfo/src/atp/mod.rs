@@ -6,6 +6,7 @@
 
 mod call_line;
 mod fields;
+mod file;
 mod header;
 mod index;
 mod lines;
@@ -21,40 +22,54 @@ use std::collections::binary_heap::PeekMut;
 use std::io::{Read, Seek};
 use std::ops::ControlFlow;
 
+use file::{Text, TextFile};
 use header::DeviceNames;
 use index::Index;
-use lines::{Text, TextFile};
 use markers::MarkerCursor;
 use recent::Recent;
 use thread::ThreadCursor;
 pub use write::write;
 
-use crate::{Handler, Result, Source, TraceInfo};
+use crate::{Handler, Result, Source, TraceInfo, text};
 
 /// The longest line that is read, in bytes. Real lines have a few hundred.
-pub const MAX_LINE_BYTES: usize = 1 << 20;
+const MAX_LINE_BYTES: usize = 1 << 20;
 /// The most thread blocks that one section may have.
-pub const MAX_THREADS: usize = 100_000;
+const MAX_THREADS: usize = 100_000;
 /// The most devices that the header may describe, and the most that commands may name.
-pub const MAX_DEVICES: usize = 1024;
+const MAX_DEVICES: usize = 1024;
 /// The longest header that is read, in bytes.
-pub const MAX_HEADER_BYTES: u64 = 16 << 20;
+const MAX_HEADER_BYTES: u64 = 16 << 20;
+/// The most lines of the header. Our writer may spend one on each thread.
+const MAX_HEADER_LINES: u64 = 2 * MAX_THREADS as u64;
+/// The most sections that are skipped.
+const MAX_SKIPPED_SECTIONS: usize = 100;
+/// The largest file that is decoded into memory, in bytes as stored.
+const MAX_DECODED_BYTES: u64 = 1 << 30;
 
 /// The memory that the buffers of all cursors share.
 const BUFFER_BUDGET: usize = 16 << 20;
 const RECORDS_PER_PROGRESS: u64 = 1 << 14;
 
-/// Whether `head`, the start of a file as UTF-8, is that of an `.atp` trace.
+/// Whether a file that starts with `head`, as it is stored, is an `.atp` trace.
 pub fn recognize(head: &[u8]) -> bool {
-    let head = head.strip_prefix(lines::BOM).unwrap_or(head);
-    let mut lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
-    lines.next().is_some_and(header::opens)
+    header::opens(text::decoded(head).trim_ascii_start())
 }
 
-/// Reads an `.atp` trace as a [`Source`], in memory that does not grow with the number of calls.
+/// Opens a trace: reads its header and finds its blocks. `input` is read from its start, and needs no buffering.
 ///
-/// The text is UTF-8, in which other bytes become U+FFFD. UTF-16 with a byte-order mark is read too,
-/// but is decoded into memory first.
+/// Lines may end in LF, CRLF or CR. The text is UTF-8, in which other bytes become U+FFFD, or UTF-16 with a
+/// byte-order mark. UTF-16 is decoded into memory, since a decoder cannot seek.
+///
+/// # Errors
+/// If `input` cannot be read, is no `.atp` trace, has a broken block, or passes a limit.
+pub fn read<R: Read + Seek>(input: R) -> Result<Reader<R>> {
+    let mut text = TextFile::new(input)?;
+    let index = Index::of_trace(&mut text)?;
+    Ok(Reader { text, index, side_file: None })
+}
+
+/// An `.atp` trace as a [`Source`], which keeps nothing per call. [`read`] opens one.
 #[derive(Debug)]
 pub struct Reader<R> {
     text: TextFile<R>,
@@ -63,16 +78,6 @@ pub struct Reader<R> {
 }
 
 impl<R: Read + Seek> Reader<R> {
-    /// Reads the header and finds the blocks. `input` needs no buffering.
-    ///
-    /// # Errors
-    /// If `input` cannot be read, is no `.atp` trace, or has a broken block.
-    pub fn new(input: R) -> Result<Self> {
-        let mut text = TextFile::new(input)?;
-        let index = Index::of_trace(&mut text)?;
-        Ok(Self { text, index, side_file: None })
-    }
-
     /// Adds the markers of a `.clperfmarker` or `.amdtperfmarker` file. They are left out, with a
     /// warning, if they come from another run or if the trace has markers of its own.
     ///

@@ -5,9 +5,10 @@ use std::ops::{ControlFlow, Range};
 
 use super::call_line::CallLine;
 use super::fields::{Fields, Mismatch, text_of};
+use super::file::Text;
 use super::header::{DeviceNames, Header};
 use super::index::Block;
-use super::lines::{Lines, Text};
+use super::lines::Lines;
 use super::recent::{Parsed, Recent};
 use super::{MAX_DEVICES, call_line, time_line};
 use crate::{
@@ -110,7 +111,7 @@ impl ThreadCursor {
             Err(mismatch) => return Err(self.times.error(mismatch.expected, mismatch.found)),
         };
         if devices.used() > MAX_DEVICES {
-            return Err(Error::at_line(
+            return Err(Error::expected_at_line(
                 self.times.number,
                 format!("at most {MAX_DEVICES} devices"),
                 "one more",

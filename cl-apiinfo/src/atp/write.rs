@@ -14,7 +14,7 @@ use super::time_line::{BLOCKING, NO_CALL, NO_COMMAND, RESOURCES, UNKNOWN_KERNEL,
 use crate::function::Param;
 use crate::traits::blocking_argument;
 use crate::{
-    Argument, CLAPIType, CommandType, Function, Handle, Handler, ICLAPIInfoDataHandler,
+    Argument, CLAPIType, CommandType, Error, Function, Handle, Handler, ICLAPIInfoDataHandler,
     ICLEnqueueApiInfoDataHandler, Marker, Result, Source, Status, TraceInfo, spelling,
 };
 
@@ -61,7 +61,7 @@ pub fn write(source: &mut dyn Source, out: impl Write) -> Result<TraceInfo> {
         pass.failure.map_or(Ok(()), Err)?;
         let Emit { written, held, .. } = pass.sink;
         if written != size.bytes || held.iter().any(|(block, text)| text.len() as u64 != sizes[block].bytes) {
-            return Err(io::Error::other("the trace changed while it was being written").into());
+            return Err(Error::invalid("the trace changed while it was being written"));
         }
         for (block, text) in held {
             begin(&mut out, &block, &sizes[&block])?;

@@ -1,5 +1,6 @@
 //! Finds a recording's chunks, and reads the records of one.
 
+use std::fmt::Display;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
@@ -30,7 +31,7 @@ impl Index {
         let mut index = Self { header: read_header(input, length)?, length, chunks: Vec::new() };
         let end = Field::End.read(&index.header);
         if length > end {
-            return Err(Error::at_offset(
+            return Err(Error::expected_at_offset(
                 end,
                 "the end of the recording",
                 format!("{} more bytes", length - end),
@@ -52,12 +53,13 @@ impl Index {
         if bytes == [0; ChunkHeader::BYTES] {
             return Ok(BLOCK as u64);
         }
-        let header = ChunkHeader::from_bytes(&bytes)
-            .ok_or_else(|| Error::at_offset(at, "a chunk", format!("\"{}\"", bytes[..4].escape_ascii())))?;
+        let header = ChunkHeader::from_bytes(&bytes).ok_or_else(|| {
+            Error::expected_at_offset(at, "a chunk", format!("\"{}\"", bytes[..4].escape_ascii()))
+        })?;
         let (size, used) = (u64::from(header.size), u64::from(header.used));
         if !size.is_multiple_of(BLOCK as u64) || used + ChunkHeader::BYTES as u64 > size {
             let expected = format!("a chunk of whole {BLOCK}-byte blocks that holds its records");
-            return Err(Error::at_offset(
+            return Err(Error::expected_at_offset(
                 at,
                 expected,
                 format!("{used} bytes of records in a chunk of {size}"),
@@ -85,14 +87,18 @@ fn read_header(input: &mut (impl Read + Seek), length: u64) -> Result<Box<[u8; B
     input.read_exact(&mut header[..length.min(BLOCK as u64) as usize])?;
     if !header.starts_with(&MAGIC) {
         let found = format!("\"{}\"", header[..MAGIC.len()].escape_ascii());
-        return Err(Error::at_offset(0, "a recording's magic number", found));
+        return Err(Error::expected_at_offset(0, "a recording's magic number", found));
     }
     if length < BLOCK as u64 {
-        return Err(Error::at_offset(length, format!("a header of {BLOCK} bytes"), "the end of the file"));
+        return Err(Error::expected_at_offset(
+            length,
+            format!("a header of {BLOCK} bytes"),
+            "the end of the file",
+        ));
     }
     match Field::Version.read(&header) {
         VERSION => Ok(header),
-        version => Err(Error::at_offset(
+        version => Err(Error::expected_at_offset(
             Field::Version.offset() as u64,
             format!("format version {VERSION}"),
             format!("version {version}, which needs a later release"),
@@ -116,7 +122,15 @@ pub struct Records {
 impl Records {
     /// The cursor stands before the first record.
     pub fn load(input: &mut (impl Read + Seek), chunk: Chunk) -> Result<Self> {
-        let mut data = vec![0; chunk.length as usize];
+        let (mut data, length) = (Vec::new(), chunk.length as usize);
+        data.try_reserve_exact(length).map_err(|_| {
+            Error::expected_at_offset(
+                chunk.offset,
+                "a chunk that fits in memory",
+                format!("one of {length} bytes"),
+            )
+        })?;
+        data.resize(length, 0);
         input.seek(SeekFrom::Start(chunk.offset))?;
         input.read_exact(&mut data)?;
         Ok(Self {
@@ -157,11 +171,11 @@ impl Records {
     /// The words that a record of this kind must have. A later recorder may add more.
     #[inline]
     pub fn first_words<const N: usize>(&self, what: &str) -> Result<[u64; N]> {
-        let error = || self.error(format!("{what} of {N} words or more"), self.words.len().to_string());
+        let error = || self.error(format!("{what} of {N} words or more"), self.words.len());
         self.words.first_chunk().copied().ok_or_else(error)
     }
 
-    pub fn error(&self, expected: impl Into<String>, found: impl Into<String>) -> Error {
-        Error::at_offset(self.chunk.offset + self.place.start as u64, expected, found)
+    pub fn error(&self, expected: impl Display, found: impl Display) -> Error {
+        Error::expected_at_offset(self.chunk.offset + self.place.start as u64, expected, found)
     }
 }

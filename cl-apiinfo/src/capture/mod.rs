@@ -42,7 +42,8 @@ pub fn recognize(head: &[u8]) -> bool {
     head.starts_with(&format::MAGIC)
 }
 
-/// Opens a recording: reads its descriptions and fits its devices' clocks. The calls stay in `input`.
+/// Opens a recording: reads its descriptions and fits its devices' clocks. The calls stay in `input`, which is
+/// read from its start and needs no buffering.
 ///
 /// # Errors
 /// If `input` cannot be read, is damaged, or is of a later format version. A recording that is cut short,

@@ -1,9 +1,10 @@
 //! What a recording says about its run: the processes, their objects, and how it all ended.
 
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::io::{self, Read, Seek};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::chunks::{Index, Records};
 use super::completions::Completions;
@@ -63,7 +64,8 @@ struct Numbering {
     alike_here: FxHashMap<Model, usize>,
     devices: FxHashMap<(Model, usize), usize>,
     namesakes: FxHashMap<String, usize>,
-    binaries: FxHashMap<Vec<u8>, usize>,
+    /// By hash, so that a large one is not held twice.
+    binaries: FxHashMap<u64, usize>,
 }
 
 impl Run {
@@ -187,11 +189,7 @@ impl Process {
             }
             note::BINARY => {
                 let [number] = records.first_words("a binary")?;
-                let index = *numbering.binaries.entry(records.bytes().to_vec()).or_insert_with_key(|bytes| {
-                    info.binaries.push(bytes.clone());
-                    info.binaries.len() - 1
-                });
-                self.binaries.insert(number, index);
+                self.binaries.insert(number, numbering.binary(records.bytes(), &mut info.binaries));
             }
             note::EXIT => self.exited = true,
             _ => {}
@@ -218,6 +216,16 @@ fn describe_device(texts: &str, kind: u64, [units, local, unified]: [Option<u64>
 }
 
 impl Numbering {
+    /// The index in `all` of a binary, which other processes may have built too.
+    fn binary(&mut self, bytes: &[u8], all: &mut Vec<Vec<u8>>) -> usize {
+        let hash = FxBuildHasher.hash_one(bytes);
+        self.binaries.get(&hash).copied().filter(|&index| all[index] == bytes).unwrap_or_else(|| {
+            self.binaries.insert(hash, all.len());
+            all.push(bytes.to_vec());
+            all.len() - 1
+        })
+    }
+
     /// The index in `all` of a device that the current process describes.
     fn device(&mut self, mut device: Device, address: u64, all: &mut Vec<Device>) -> usize {
         let model = (device.name.clone(), address);

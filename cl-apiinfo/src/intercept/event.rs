@@ -99,6 +99,7 @@ impl<'a> Event<'a> {
             (b"dur", _) => self.duration_ns = Some(cursor.thousandths()?),
             (b"args", Some(b'{')) => cursor.object(|cursor, key| match (key, cursor.peek()) {
                 (b"id", Some(b'0'..=b'9')) => integer(cursor).map(|id| self.id = Some(id)),
+                (b"id", Some(b'"')) => cursor.string().map(|id| self.id = id.decode().parse().ok()),
                 (b"name", Some(b'"')) => cursor.string().map(|title| self.title = title),
                 _ => cursor.skip(),
             })?,

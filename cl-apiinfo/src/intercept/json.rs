@@ -180,10 +180,12 @@ impl<'a> Cursor<'a> {
         (value, before - self.rest.len())
     }
 
-    /// Exponents and long fractions come from tools that held the number as a float.
+    /// Exponents and long fractions come from tools that held the number as a float, and quotes from those that
+    /// held it as text.
     #[cold]
     fn unusual_thousandths(&mut self) -> Parsed<u64> {
-        let number = str::from_utf8(self.bare()).ok().and_then(|text| text.parse::<f64>().ok());
+        let written = if self.peek() == Some(b'"') { self.string()?.0 } else { self.bare() };
+        let number = str::from_utf8(written).ok().and_then(|text| text.parse::<f64>().ok());
         let number = number.filter(|number| (0.0..1e16).contains(number));
         if number.is_none() {
             self.peek();

@@ -33,19 +33,18 @@ use memchr::memmem;
 
 use self::run::Run;
 use self::stream::Stream;
-use crate::{Handler, Result, Source, TraceInfo};
+use crate::{Handler, Result, Source, TraceInfo, text};
 
 /// The most bytes in one event.
-pub const MAX_EVENT_BYTES: usize = 1 << 20;
-/// The most queues in a trace.
-pub const MAX_QUEUES: usize = 1 << 20;
+const MAX_EVENT_BYTES: usize = 1 << 20;
 /// How many later calls a call waits for its command. After that the two arrive as separate records.
-pub const JOIN_WINDOW: usize = 1 << 19;
+const JOIN_WINDOW: usize = 1 << 19;
 
-/// Whether a file that starts with `head` is such a trace.
+/// Whether a file that starts with `head`, as it is stored, is such a trace.
 pub fn recognize(head: &[u8]) -> bool {
     const MARKS: [&str; 6] = ["\"clintercept_", "\"clGet", "\"clCreate", "\"clEnqueue", "IOQ ", "OOQ "];
-    let has = |mark: &str| memmem::find(head, mark.as_bytes()).is_some();
+    let head = text::decoded(head);
+    let has = |mark: &str| memmem::find(&head, mark.as_bytes()).is_some();
     let is_trace = match head.trim_ascii_start().first() {
         Some(b'[') => true,
         Some(b'{') => has("\"traceEvents\""),
@@ -54,14 +53,14 @@ pub fn recognize(head: &[u8]) -> bool {
     is_trace && has("\"ph\"") && MARKS.into_iter().any(has)
 }
 
-/// Opens the trace that starts at the input's position.
+/// Opens a trace in UTF-8, or in UTF-16 with a byte-order mark. `input` is read from its start, and needs no
+/// buffering.
 ///
 /// # Errors
 /// If the input cannot seek. Faults in the trace show when it is [read](Source::read).
 pub fn read<R: Read + Seek>(mut input: R) -> Result<Reader<R>> {
-    let start = input.stream_position()?;
-    let size = input.seek(SeekFrom::End(0))?.saturating_sub(start);
-    Ok(Reader { input, start, size })
+    let size = input.seek(SeekFrom::End(0))?;
+    Ok(Reader { input, size })
 }
 
 /// A trace of the Intercept Layer as a [`Source`].
@@ -71,13 +70,12 @@ pub fn read<R: Read + Seek>(mut input: R) -> Result<Reader<R>> {
 #[derive(Debug)]
 pub struct Reader<R> {
     input: R,
-    start: u64,
     size: u64,
 }
 
 impl<R: Read + Seek> Source for Reader<R> {
     fn read(&mut self, handler: &mut dyn Handler) -> Result<TraceInfo> {
-        self.input.seek(SeekFrom::Start(self.start))?;
+        self.input.rewind()?;
         let mut stream = Stream::new(&mut self.input);
         let mut run = Run::new(handler);
         while stream.next_batch(|event| run.add(event))? && run.is_wanted() {

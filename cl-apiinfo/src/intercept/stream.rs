@@ -2,12 +2,12 @@
 
 use std::io::Read;
 
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use encoding_rs_io::DecodeReaderBytes;
 
 use super::MAX_EVENT_BYTES;
 use super::event::Event;
 use super::json::{Cursor, Parsed};
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 /// Small enough to stay in the processor's cache.
 const BATCH_BYTES: usize = 128 << 10;
@@ -36,9 +36,8 @@ pub(super) struct Stream<R> {
 
 impl<R: Read> Stream<R> {
     pub fn new(input: R) -> Self {
-        let input = DecodeReaderBytesBuilder::new().strip_bom(true).build(input);
         Self {
-            input,
+            input: text::decoder(input),
             buffer: Vec::new(),
             filled: 0,
             place: Place::Start,
@@ -141,7 +140,7 @@ impl<R: Read> Stream<R> {
             .collect::<Vec<_>>()
             .join(" ");
         let found = if text.is_empty() { "the end of the file".into() } else { format!("`{text:.160}`") };
-        Error::at_line(self.line_at(at), expected, found)
+        Error::expected_at_line(self.line_at(at), expected, found)
     }
 }
 

@@ -2,10 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::MAX_QUEUES;
 use super::json::Parsed;
 use crate::{Device, DeviceKind, Handle};
 
+// A parser's complaint is a fixed text, so the messages in `name_queue` repeat these three.
+const MAX_QUEUES: usize = 1 << 20;
+const MAX_DEVICES: usize = 1024;
 /// No driver gives a device a longer name.
 const LONGEST_TITLE: usize = 1024;
 
@@ -30,9 +32,8 @@ impl Tracks {
         let Some((old_type, rest)) = title.split_once("IOQ ").or_else(|| title.split_once("OOQ ")) else {
             return Ok(());
         };
-        if self.queues.len() >= MAX_QUEUES || self.devices.len() >= MAX_QUEUES || title.len() > LONGEST_TITLE
-        {
-            return Err("at most 1048576 queues, with names of at most 1024 bytes, which is the limit");
+        if title.len() > LONGEST_TITLE {
+            return Err("a queue's name of at most 1024 bytes");
         }
         let (place, described) = rest.split_once(' ').unwrap_or((rest, old_type.trim()));
         let (handle, indices) = place.split_once('.').unwrap_or((place, ""));
@@ -40,6 +41,12 @@ impl Tracks {
         let handle = u64::from_str_radix(handle.trim_start_matches("0x"), 16).ok().map(Handle);
         let device = self.device(name.trim(), indices, kind);
         self.queues.insert((process_id, number), Queue { device, handle });
+        if self.queues.len() > MAX_QUEUES {
+            return Err("at most 1048576 queues");
+        }
+        if self.devices.len() > MAX_DEVICES {
+            return Err("at most 1024 devices");
+        }
         Ok(())
     }
 

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A call of any API: the root of the hierarchy.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum APIInfo<'a> {
@@ -23,7 +23,7 @@ pub enum APIInfo<'a> {
 }
 
 /// An OpenCL call.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
 #[allow(clippy::large_enum_variant, reason = "a box would cost readers an allocation per record")]
@@ -35,7 +35,7 @@ pub enum CLAPIInfo<'a> {
 }
 
 /// A call that put a command on a queue, or tried to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 #[allow(clippy::large_enum_variant, reason = "a box would cost readers an allocation per record")]
@@ -51,7 +51,7 @@ pub enum CLEnqueueAPI<'a> {
 }
 
 /// A command that is neither a kernel nor a transfer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum CLOtherEnqueueAPIInfo<'a> {
@@ -62,7 +62,7 @@ pub enum CLOtherEnqueueAPIInfo<'a> {
 }
 
 /// The host's side of a call. The fields are those of [`ICLAPIInfoDataHandler`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Call<'a> {
     /// The function, if the table has it.
@@ -97,7 +97,7 @@ pub struct Call<'a> {
 }
 
 /// A call and its command. The fields are those of [`ICLEnqueueApiInfoDataHandler`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Command<'a> {
     /// The call.
@@ -130,7 +130,7 @@ pub struct Command<'a> {
 }
 
 /// A read, write, copy or map.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct CLMemAPIInfo<'a> {
     /// The call and its command.
@@ -141,18 +141,18 @@ pub struct CLMemAPIInfo<'a> {
 }
 
 /// A fill, or another operation that has a size.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct CLDataEnqueueAPIInfo<'a> {
     /// The call and its command.
     #[serde(flatten)]
     pub command: Command<'a>,
-    /// The bytes filled or copied.
+    /// The bytes filled, copied or mapped.
     pub bytes: Option<u64>,
 }
 
 /// A kernel launch.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct CLKernelAPIInfo<'a> {
     /// The call and its command.
@@ -169,6 +169,9 @@ pub struct CLKernelAPIInfo<'a> {
     /// What the kernel needs on the device.
     pub resources: KernelResources,
 }
+
+/// Where `clEnqueueSVMMemFill` and `clEnqueueSVMMap` both have their size.
+const SVM_SIZE_ARGUMENT: usize = 4;
 
 static NO_ARGUMENTS: Arguments = Arguments::new();
 
@@ -322,9 +325,19 @@ impl<'a> CLKernelAPIInfo<'a> {
 impl<'a> CLAPIInfo<'a> {
     /// The record of the class that the command's function has, with `bytes` if that class has a size.
     /// For a launch with a name, convert a [`CLKernelAPIInfo`] instead.
+    ///
+    /// AMD's classes give fills and maps of shared virtual memory no size. Here they become a
+    /// [`CLDataEnqueueAPIInfo`] like other fills, with their size argument if `bytes` is `None`.
     #[inline]
     pub fn enqueue(command: Command<'a>, bytes: Option<u64>) -> Self {
-        Self::of_class(command.call.function.class(), command, bytes)
+        use Function as F;
+        match command.call.function {
+            F::EnqueueSVMMemFill | F::EnqueueSVMMemFillAMD | F::EnqueueSVMMap | F::EnqueueSVMMapAMD => {
+                let bytes = bytes.or(command.call.arguments.get(SVM_SIZE_ARGUMENT).number());
+                Self::of_class(CLAPIType::Data, command, bytes)
+            }
+            function => Self::of_class(function.class(), command, bytes),
+        }
     }
 
     #[inline]

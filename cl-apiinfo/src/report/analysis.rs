@@ -4,20 +4,19 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::ops::{ControlFlow, Range};
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::function::{Param, Returns};
+use super::threads::Threads;
+use super::{Seen, SeenCommand};
 use crate::rules::{Coverage, Rules};
 use crate::summary::{Api, Contexts, Devices, Kernels, Markers, Transfers};
 use crate::{
-    Argument, CommandType, Function, Handle, Handler, ICLAPIInfoDataHandler, ICLEnqueueApiInfoDataHandler,
-    ICLKernelApiInfoDataHandler, Marker, Place, Report, Result, Rule, Source, TraceInfo,
+    CommandType, Handler, ICLAPIInfoDataHandler, ICLEnqueueApiInfoDataHandler, Marker, Place, Report, Result,
+    Rule, Source, TraceInfo,
 };
 
 /// Makes a [`Report`]. It keeps nothing per call, so a trace of any length fits in memory.
 ///
 /// Either [`run`](Self::run) it on a source, or feed it as a [`Handler`] and then
-/// [`finish`](Self::finish) it.
+/// [`finish`](Self::finish) it. It is `Send`, so threads can feed one through a mutex.
 #[derive(Default)]
 pub struct Analysis<'r> {
     from_ns: u64,
@@ -34,65 +33,7 @@ pub struct Analysis<'r> {
     contexts: Contexts,
     markers: Markers,
     rules: Rules,
-    own_rules: Vec<Box<dyn Rule + 'r>>,
-}
-
-/// A call, with the values that most summaries and rules want asked for once.
-pub(crate) struct Seen<'a> {
-    pub call: &'a dyn ICLAPIInfoDataHandler,
-    pub function: Function,
-    pub place: Place,
-    /// The thread's number, which is dense.
-    pub thread: usize,
-    /// Whether the call is within the window. Rules follow the other calls but do not report them.
-    pub counts: bool,
-    pub failed: bool,
-    pub host_ns: u64,
-    /// The command, unless the call has none or failed.
-    pub command: Option<SeenCommand<'a>>,
-}
-
-pub(crate) struct SeenCommand<'a> {
-    pub enqueue: &'a dyn ICLEnqueueApiInfoDataHandler,
-    pub launch: Option<&'a dyn ICLKernelApiInfoDataHandler>,
-    /// For a transfer, map or fill: its size, if known.
-    pub transfer: Option<Option<u64>>,
-    pub kind: Option<CommandType>,
-    pub blocking: bool,
-    /// The device's number, which is dense.
-    pub device: usize,
-    /// When the device ended the commands that were enqueued before this one.
-    pub device_free_ns: u64,
-    pub run: Option<Range<u64>>,
-}
-
-impl<'a> Seen<'a> {
-    /// The call's first argument of this kind.
-    pub fn argument(&self, param: Param) -> Argument<'a> {
-        self.function.position(param).map_or(Argument::Unknown, |index| self.call.argument(index))
-    }
-
-    /// The object that the call made, if it returns one.
-    pub fn created(&self) -> Option<Handle> {
-        let creates = matches!(self.function.returns(), Returns::New(_)) && !self.failed;
-        creates.then(|| self.call.returned()).flatten()
-    }
-}
-
-impl SeenCommand<'_> {
-    pub fn device_ns(&self) -> Option<u64> {
-        self.run.as_ref().map(|run| run.end - run.start)
-    }
-
-    /// From when the command could first have started, had the device been free, to when it did.
-    pub fn latency_ns(&self, call: &Place) -> Option<u64> {
-        Some(self.run.as_ref()?.start.saturating_sub(self.enqueue.queued_ns().unwrap_or(call.start_ns)))
-    }
-
-    /// The time from entering the queue to starting.
-    pub fn delay_ns(&self) -> Option<u64> {
-        self.run.as_ref()?.start.checked_sub(self.enqueue.queued_ns()?)
-    }
+    own_rules: Vec<Box<dyn Rule + Send + 'r>>,
 }
 
 impl<'r> Analysis<'r> {
@@ -111,7 +52,7 @@ impl<'r> Analysis<'r> {
 
     /// Adds a rule, whose findings are ranked with the others.
     #[must_use]
-    pub fn rule(mut self, rule: impl Rule + 'r) -> Self {
+    pub fn rule(mut self, rule: impl Rule + Send + 'r) -> Self {
         self.own_rules.push(Box::new(rule));
         self
     }
@@ -129,9 +70,10 @@ impl<'r> Analysis<'r> {
     pub fn finish(mut self, mut trace: TraceInfo) -> Report {
         let Range { start: start_ns, end: end_ns } = self.span.unwrap_or_default();
         let wall_ns = end_ns - start_ns;
+        let (threads, processes) = self.threads.active();
         let coverage = Coverage {
             wall_ns,
-            has_calls: self.threads.all.iter().any(|thread| thread.active),
+            has_calls: threads > 0,
             has_device_times: self.device_ns.is_some(),
             has_untimed_commands: self.untimed_commands > 0,
         };
@@ -139,10 +81,9 @@ impl<'r> Analysis<'r> {
             self.rules.finish(&trace, &self.kernels, &self.devices, &coverage);
         findings.extend(self.own_rules.iter_mut().flat_map(|rule| rule.finish(&trace)));
         findings.sort_by_key(|finding| (Reverse(finding.time_ns), finding.severity, Reverse(finding.count)));
-        trace.warnings.extend(self.devices.warning().into_iter().chain(self.kernels.warning()));
+        trace.warnings.extend(self.devices.warning().into_iter().chain(self.kernels.warnings()));
 
         let api = self.api.finish();
-        let active = || self.threads.all.iter().filter(|thread| thread.active);
         let (kernels, longest_kernels) = self.kernels.finish(&self.devices);
         let (transfers, longest_transfers) = self.transfers.finish();
         Report {
@@ -153,8 +94,8 @@ impl<'r> Analysis<'r> {
             end_ns,
             wall_ns,
             calls: api.iter().map(|function| function.timing.calls).sum(),
-            threads: active().count() as u64,
-            processes: active().map(|thread| thread.key.0).collect::<FxHashSet<_>>().len() as u64,
+            threads,
+            processes,
             api_ns: api.iter().map(|function| function.timing.total_ns).reduce(u64::saturating_add),
             device_ns: self.device_ns,
             busy_ns: self.devices.busy_ns(),
@@ -179,27 +120,16 @@ impl<'r> Analysis<'r> {
     }
 
     fn see<'a>(&mut self, call: &'a dyn ICLAPIInfoDataHandler) -> Seen<'a> {
-        let (function, start_ns, end_ns) = (call.function(), call.start_ns(), call.end_ns());
-        let (process_id, thread_id, is_host_call) =
-            (call.process_id(), call.thread_id(), call.is_host_call());
-        let thread = self.threads.number((process_id, thread_id));
-        let (sequence_id, display_id) = self.threads.all[thread].next_ids(call, function);
+        let function = call.function();
+        let (thread, place) = self.threads.place(call, function);
+        let Place { start_ns, end_ns, is_host_call, .. } = place;
         let origin_ns = *self.origin_ns.get_or_insert(start_ns);
         let (from_ns, to_ns) = self.bounds(origin_ns);
         let failed = call.has_failed();
         Seen {
             call,
             function,
-            place: Place {
-                process_id,
-                thread_id,
-                sequence_id,
-                display_id,
-                start_ns,
-                end_ns,
-                handle: None,
-                is_host_call,
-            },
+            place,
             thread,
             counts: start_ns >= from_ns && to_ns.is_none_or(|to_ns| start_ns < to_ns),
             failed,
@@ -230,7 +160,7 @@ impl<'r> Analysis<'r> {
     fn summarize(&mut self, seen: &Seen<'_>) {
         self.extend_span(seen.place.start_ns..seen.place.end_ns.max(seen.place.start_ns));
         if seen.place.is_host_call {
-            self.threads.all[seen.thread].active = true;
+            self.threads.mark_active(seen.thread);
             self.api.add(seen);
         }
         self.markers.add(seen);
@@ -292,43 +222,5 @@ impl fmt::Debug for Analysis<'_> {
             .field("from_ns", &self.from_ns)
             .field("to_ns", &self.to_ns)
             .finish_non_exhaustive()
-    }
-}
-
-#[derive(Default)]
-struct Threads {
-    all: Vec<Thread>,
-    numbers: FxHashMap<(u32, u64), usize>,
-    latest: usize,
-}
-
-struct Thread {
-    key: (u32, u64),
-    calls: u64,
-    displayed: u64,
-    /// Whether it made a call within the window.
-    active: bool,
-}
-
-impl Threads {
-    fn number(&mut self, key: (u32, u64)) -> usize {
-        if self.all.get(self.latest).is_none_or(|thread| thread.key != key) {
-            self.latest = *self.numbers.entry(key).or_insert_with(|| {
-                self.all.push(Thread { key, calls: 0, displayed: 0, active: false });
-                self.all.len() - 1
-            });
-        }
-        self.latest
-    }
-}
-
-impl Thread {
-    /// The call's own sequence and display ids, or the next ones of this thread.
-    fn next_ids(&mut self, call: &dyn ICLAPIInfoDataHandler, function: Function) -> (u64, Option<u64>) {
-        let displayed = (function != Function::GetEventInfo).then_some(self.displayed);
-        let ids = (call.sequence_id().unwrap_or(self.calls), call.display_id().or(displayed));
-        self.calls += 1;
-        self.displayed += u64::from(displayed.is_some());
-        ids
     }
 }

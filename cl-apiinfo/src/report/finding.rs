@@ -15,12 +15,12 @@ pub trait Rule {
     /// Sees a call outside the window, for a rule that follows objects from their creation.
     fn call_outside_window(&mut self, _call: &dyn ICLAPIInfoDataHandler) {}
 
-    /// Gives the findings, after the last call.
+    /// Gives the findings, after the last call. All are reported, so leave out one that has no occurrence.
     fn finish(&mut self, trace: &TraceInfo) -> Vec<Finding>;
 }
 
 /// Something to fix, with its repeats.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// The rule's name, such as `leak`.
@@ -35,13 +35,13 @@ pub struct Finding {
     pub message: String,
     /// What to do.
     pub advice: String,
-    /// The first calls concerned, at most [`MAX_PLACES`](Self::MAX_PLACES).
+    /// The first calls concerned, at present 50 at most.
     pub places: Vec<Place>,
 }
 
 impl Finding {
     /// How many places a finding lists.
-    pub const MAX_PLACES: usize = 50;
+    pub(crate) const MAX_PLACES: usize = 50;
 
     /// A finding with no occurrences yet.
     pub fn new(
@@ -128,7 +128,7 @@ impl Serialize for Place {
 }
 
 /// A rule that could not run, so that its silence says nothing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SkippedRule {
     /// The rule's name.

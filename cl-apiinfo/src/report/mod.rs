@@ -2,17 +2,19 @@
 
 mod analysis;
 mod finding;
+mod seen;
+mod threads;
 
 use serde::Serialize;
 
 pub use analysis::Analysis;
-pub(crate) use analysis::{Seen, SeenCommand};
 pub use finding::{Finding, Place, Rule, Severity, SkippedRule};
+pub(crate) use seen::{Seen, SeenCommand};
 
 use crate::{CommandType, KernelResources, Result, Source, TraceInfo, WorkSize};
 
 /// Where the time went, and what to fix. Times are nanoseconds, and instants are on the trace's clock.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Report {
     /// False if the trace was cut short or lost records.
@@ -52,9 +54,9 @@ pub struct Report {
     pub devices: Vec<DeviceSummary>,
     /// The contexts that ran kernels or transfers, by process and id.
     pub contexts: Vec<ContextSummary>,
-    /// The [`LONGEST`](Self::LONGEST) longest launches, longest first.
+    /// The longest launches, at present 20 of them, longest first.
     pub longest_kernels: Vec<Dispatch>,
-    /// The [`LONGEST`](Self::LONGEST) longest transfers, longest first.
+    /// The longest transfers, as many, longest first.
     pub longest_transfers: Vec<Transfer>,
     /// Time within markers, longest first.
     pub markers: Vec<MarkerSummary>,
@@ -65,9 +67,6 @@ pub struct Report {
 }
 
 impl Report {
-    /// How many of the longest launches and transfers are kept.
-    pub const LONGEST: usize = 20;
-
     /// The report on a whole trace with the built-in rules. [`Analysis`] has the options.
     ///
     /// # Errors
@@ -75,10 +74,16 @@ impl Report {
     pub fn of(source: &mut dyn Source) -> Result<Self> {
         Analysis::new().run(source)
     }
+
+    /// The device time of all kernels together.
+    pub fn kernel_ns(&self) -> u64 {
+        self.kernels.iter().fold(0, |sum, kernel| sum.saturating_add(kernel.timing.total_ns))
+    }
 }
 
-/// The spread of a set of durations.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+/// The spread of a set of durations. The median and the percentile are exact for up to 4,096 durations, and
+/// within 0.8% for more.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Timing {
     /// How many there are.
@@ -97,13 +102,8 @@ pub struct Timing {
     pub p95_ns: u64,
 }
 
-impl Timing {
-    /// The median and the percentile are exact for up to this many durations, and within 0.8% for more.
-    pub const EXACT_CALLS: usize = 4096;
-}
-
 /// The host time of one function.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ApiSummary {
     /// The function's name.
@@ -114,7 +114,7 @@ pub struct ApiSummary {
 }
 
 /// The device time of one kernel on one device.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct KernelSummary {
     /// The kernel's name.
@@ -131,7 +131,7 @@ pub struct KernelSummary {
 }
 
 /// The launches of a kernel that have the same sizes and resources.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShapeSummary {
     /// The global size. `None` if it is not known, and for the shapes past the limit, taken together.
@@ -146,7 +146,7 @@ pub struct ShapeSummary {
 }
 
 /// The device time of one type of transfer, map or fill.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TransferSummary {
     /// The type.
@@ -163,7 +163,7 @@ pub struct TransferSummary {
 }
 
 /// The transfers of one type on one queue.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct QueueTransfers {
     /// The process.
@@ -178,7 +178,7 @@ pub struct QueueTransfers {
 }
 
 /// The sums of a set of transfers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TransferTotals {
     /// How many there are.
@@ -204,7 +204,7 @@ impl TransferTotals {
 }
 
 /// How busy one device was. Commands that overlap count once.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct DeviceSummary {
     /// The device's name.
@@ -220,7 +220,7 @@ pub struct DeviceSummary {
 }
 
 /// What was made and run in one context.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ContextSummary {
     /// The process.
@@ -246,7 +246,7 @@ pub struct ContextSummary {
 }
 
 /// The launches of one context on one device.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct DeviceLaunches {
     /// The device's name.
@@ -258,7 +258,7 @@ pub struct DeviceLaunches {
 }
 
 /// One launch.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Dispatch {
     /// The kernel's name.
@@ -280,7 +280,7 @@ pub struct Dispatch {
 }
 
 /// One transfer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Transfer {
     /// The type.
@@ -300,7 +300,7 @@ pub struct Transfer {
 }
 
 /// The markers of one name and group. Nested markers each count what happens within them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MarkerSummary {
     /// The name.

@@ -113,7 +113,8 @@ impl Habits {
             thread.wait(seen);
         }
         let moves = |kind: &C| {
-            !matches!(*kind, C::MAP_BUFFER | C::MAP_IMAGE | C::FILL_BUFFER | C::FILL_IMAGE | C::MEMFILL_INTEL)
+            !kind.is_map()
+                && !matches!(*kind, C::FILL_BUFFER | C::FILL_IMAGE | C::SVM_MEMFILL | C::MEMFILL_INTEL)
         };
         match (command.kind.filter(moves), command.transfer) {
             (Some(kind), Some(Some(bytes))) if bytes <= SMALL_BYTES => {

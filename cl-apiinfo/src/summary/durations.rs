@@ -2,6 +2,8 @@
 
 use crate::Timing;
 
+/// Up to this many durations are kept one by one.
+const EXACT_CALLS: usize = 4096;
 /// Each doubling is split into `1 << STEP_BITS` buckets, so a bucket's middle is within 1/128 of all
 /// that it holds.
 const STEP_BITS: u32 = 6;
@@ -34,7 +36,7 @@ impl Durations {
 
     #[cold]
     fn keep(&mut self, duration_ns: u64) {
-        if self.values.len() < Timing::EXACT_CALLS {
+        if self.values.len() < EXACT_CALLS {
             return self.values.push(duration_ns);
         }
         for earlier in std::mem::take(&mut self.values) {

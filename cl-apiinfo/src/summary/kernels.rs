@@ -9,6 +9,9 @@ use crate::{
     WorkSize,
 };
 
+/// How many kernels are told apart. The rest share a row on each device, under the name below.
+const MAX_KERNELS: usize = 100_000;
+const OTHER_KERNELS: &str = "(other kernels)";
 /// How many shapes of one kernel are told apart. The rest share a row with no sizes.
 const MAX_SHAPES: usize = 1024;
 /// Once all kernels together have this many shapes, a kernel gets only its first.
@@ -20,7 +23,9 @@ pub(crate) struct Kernels {
     /// For each device, the kernels by name.
     numbers: Vec<FxHashMap<String, usize>>,
     shape_numbers: FxHashMap<(usize, ShapeKey), usize>,
+    /// The launches past the limit on shapes, and on kernels.
     lumped_launches: u64,
+    nameless_launches: u64,
     longest: Longest<Dispatch>,
 }
 
@@ -77,7 +82,7 @@ impl Kernels {
             shape.places.push(seen.place);
         }
         self.longest.offer(device_ns, || Dispatch {
-            name: kernel.name.clone(),
+            name: launch.kernel_name().into(),
             device: launch.device_name().into(),
             context_id: launch.context_id(),
             queue_id: launch.queue_id(),
@@ -90,8 +95,13 @@ impl Kernels {
 
     fn number(&mut self, device: usize, name: &str) -> usize {
         let numbers = slot(&mut self.numbers, device);
-        numbers.get(name).copied().unwrap_or_else(|| {
-            numbers.insert(name.into(), self.all.len());
+        if let Some(&number) = numbers.get(name) {
+            return number;
+        }
+        let full = self.all.len() >= MAX_KERNELS;
+        self.nameless_launches += u64::from(full);
+        let name = if full { OTHER_KERNELS } else { name };
+        *numbers.entry(name.into()).or_insert_with(|| {
             self.all.push(Kernel { name: name.into(), device, ..Kernel::default() });
             self.all.len() - 1
         })
@@ -115,14 +125,18 @@ impl Kernels {
         })
     }
 
-    pub fn warning(&self) -> Option<String> {
-        let launches = self.lumped_launches;
-        (launches > 0).then(|| {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let (launches, nameless) = (self.lumped_launches, self.nameless_launches);
+        let kernels = (nameless > 0).then(|| {
+            format!("there are over {MAX_KERNELS} kernels: {nameless} launches of the further ones count as {OTHER_KERNELS}")
+        });
+        let shapes = (launches > 0).then(|| {
             format!(
                 "there are too many launch shapes to tell apart: {launches} launches are in their kernel's \
                  totals, but under no shape, and their sizes were not checked"
             )
-        })
+        });
+        kernels.into_iter().chain(shapes)
     }
 
     pub fn finish(self, devices: &Devices) -> (Vec<KernelSummary>, Vec<Dispatch>) {

@@ -18,7 +18,10 @@ pub(crate) use markers::Markers;
 pub(crate) use transfers::Transfers;
 
 use crate::report::Seen;
-use crate::{ApiSummary, Function, Report};
+use crate::{ApiSummary, Function};
+
+/// How many of the longest launches and transfers are kept.
+const LONGEST: usize = 20;
 
 /// Host time per function.
 #[derive(Default)]
@@ -68,10 +71,10 @@ impl<T> Default for Longest<T> {
 
 impl<T> Longest<T> {
     fn offer(&mut self, duration_ns: u64, describe: impl FnOnce() -> T) {
-        if self.0.get(Report::LONGEST - 1).is_none_or(|last| duration_ns >= last.0) {
+        if self.0.get(LONGEST - 1).is_none_or(|last| duration_ns >= last.0) {
             let rank = self.0.partition_point(|kept| kept.0 > duration_ns);
             self.0.insert(rank, (duration_ns, describe()));
-            self.0.truncate(Report::LONGEST);
+            self.0.truncate(LONGEST);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::ops::ControlFlow;
 
-use cl_apiinfo::intercept::{self, JOIN_WINDOW};
+use cl_apiinfo::intercept;
 use cl_apiinfo::{IAPIInfoDataHandler, ICLAPIInfoDataHandler, Source};
 
 use crate::{queue, records, report, span, trace, whole};
@@ -29,7 +29,7 @@ fn a_command_may_come_before_its_call_or_long_after_it() {
 fn past_the_window_both_halves_still_count() {
     // The first call has just left when the commands come, and the second has just not.
     let mut events = vec![span("7", LAUNCH, 1, Some(0)), span("7", LAUNCH, 1, Some(1))];
-    events.push(span("7", "clFlush", 2, None).repeat(JOIN_WINDOW - 2));
+    events.push(span("7", "clFlush", 2, None).repeat(524_288 - 2));
     events.extend([span("0.1", "k (Queued)", 3, Some(0)), span("0.1", "k (Execution)", 10, Some(0))]);
     events.push(span("1.1", "k", 20, Some(1)));
     let report = report(whole(&events)).unwrap();
@@ -78,12 +78,6 @@ fn queue_10_is_not_queue_1_and_like_devices_stay_apart() {
         |info: &cl_apiinfo::TraceInfo, of: &str| info.warnings.iter().any(|warning| warning.contains(of));
     let saved = records(&serde_json::from_str::<serde_json::Value>(&text).unwrap().to_string()).1;
     assert!(warns(&info, "-ckt") && !warns(&info, "3.10") && warns(&saved, "3.10"));
-    assert!(
-        report(whole(&[queue("1.1", &format!("IOQ 0x1 {}", "x".repeat(1024)))]))
-            .unwrap_err()
-            .to_string()
-            .contains("limit")
-    );
 }
 
 #[test]

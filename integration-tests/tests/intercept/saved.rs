@@ -1,9 +1,11 @@
 //! Traces that were saved again, cut short or damaged.
 
-use cl_apiinfo::intercept::{self, MAX_EVENT_BYTES};
+use cl_apiinfo::intercept;
 use serde_json::{Value, json};
 
 use crate::{RUNS, records, report, span, trace, whole};
+
+const MAX_EVENT_BYTES: usize = 1 << 20;
 
 fn failure(text: &str) -> String {
     report(text).unwrap_err().to_string()
@@ -22,7 +24,16 @@ fn a_trace_that_was_saved_again_gives_the_same_records() {
             // A table library gives null for a key that an event lacks.
             event["dur"] = event["dur"].clone();
         }
+        let mut quoted = events.clone();
+        for event in quoted.as_array_mut().unwrap() {
+            for key in ["/pid", "/tid", "/ts", "/dur", "/args/id"] {
+                if let Some(number) = event.pointer_mut(key).filter(|value| value.is_number()) {
+                    *number = number.to_string().into();
+                }
+            }
+        }
         let saved = [
+            quoted.to_string(),
             events.to_string(),
             format!("{events:#}").replace('\n', "\r\n"),
             format!(
@@ -40,6 +51,7 @@ fn a_trace_that_was_saved_again_gives_the_same_records() {
         }
         let marked = format!("\u{feff}{text}");
         let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert!(intercept::recognize(&utf16) && intercept::recognize(marked.as_bytes()));
         assert_eq!(
             [report(utf16).unwrap(), report(marked).unwrap()],
             [(); 2].map(|()| report(&text).unwrap())
@@ -124,4 +136,18 @@ fn damage_names_its_line_and_cause() {
     );
     assert!(report(whole(&[span("7", &"x".repeat(MAX_EVENT_BYTES - 100), 5, None)])).is_ok());
     assert!(!intercept::recognize(br#"[{"ph":"X","name":"aten::add"}]"#));
+}
+
+#[test]
+fn devices_and_queue_names_past_their_limits_are_refused() {
+    let queue = |number: usize, device: &str| {
+        let title = format!("IOQ 0x10.0.0 {device} (CL_DEVICE_TYPE_GPU)");
+        format!(r#"{{"ph":"M","name":"thread_name","pid":7,"tid":{number}.1,"args":{{"name":"{title}"}}}},"#)
+            + "\n"
+    };
+    let cards: Vec<String> = (1..=1025).map(|number| queue(number, &format!("card{number}"))).collect();
+    assert_eq!(report(whole(&cards[..1024])).unwrap().trace.devices.len(), 1024);
+    assert!(failure(&whole(&cards)).contains("expected at most 1024 devices"));
+    assert!(report(whole(&[queue(1, &"x".repeat(990))])).is_ok());
+    assert!(failure(&whole(&[queue(1, &"x".repeat(991))])).contains("name of at most 1024 bytes"));
 }

@@ -144,3 +144,16 @@ fn shapes_of_the_same_sizes_say_how_they_differ() {
     assert!(report("csv").contains(",1048576,256,1024,1,5000,"));
     assert!(report("html").contains("Local memory"));
 }
+
+#[test]
+fn occupancy_leaves_the_other_keys_in_their_order() {
+    let joined = "integration-tests/fixtures/occupancy/run.atp";
+    let (_folder, alone) = saved(fs::read(integration_tests::repo(joined)).unwrap());
+    let [joined, alone] =
+        [run(&[&"report", &joined, &"--format=json"]), run(&[&"report", &alone, &"--format=json"])];
+    assert_eq!(joined.json()["kernels"][0]["occupancy"]["occupancy_percent"], 30.0);
+    let mut rest = joined.text().lines().map(|line| line.trim_end_matches(','));
+    for line in alone.text().lines() {
+        assert!(rest.any(|found| found == line.trim_end_matches(',')), "{line} is out of place");
+    }
+}

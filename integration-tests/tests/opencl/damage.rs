@@ -1,9 +1,9 @@
 //! Traces as people save them, cut them and break them.
 
-use std::io::Cursor;
+use std::io::{Cursor, Write};
 use std::ops::ControlFlow;
 
-use cl_apiinfo::{CLAPIInfo, ICLAPIInfoDataHandler, Source, atp};
+use cl_apiinfo::{CLAPIInfo, ICLAPIInfoDataHandler, Report, Source, atp};
 use proptest::prelude::*;
 
 use crate::{fixture, read, scene};
@@ -17,7 +17,9 @@ fn saving_a_trace_another_way_changes_nothing() {
     let clean = fixture();
     let utf16 =
         |order: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(order).collect();
-    let variants: [(&str, Vec<u8>); 9] = [
+    let variants: [(&str, Vec<u8>); 11] = [
+        ("CR", clean.replace('\n', "\r").into()),
+        ("BOM and CR", format!("\u{feff}{clean}").replace('\n', "\r").into()),
         ("CRLF", clean.replace('\n', "\r\n").into()),
         ("BOM", format!("\u{feff}{clean}").into()),
         ("UTF-16LE", utf16(u16::to_le_bytes)),
@@ -29,7 +31,9 @@ fn saving_a_trace_another_way_changes_nothing() {
         ("blank lines", format!("\n{}", clean.replace('\n', "\n\n")).into()),
     ];
     for (name, variant) in variants {
-        assert_eq!(read(variant).unwrap(), read(&clean).unwrap(), "{name}");
+        assert!(atp::recognize(&variant), "{name}");
+        let mut any = cl_apiinfo::read(Cursor::new(&variant)).unwrap();
+        assert_eq!(Report::of(&mut any).unwrap(), read(&clean).unwrap(), "{name}");
     }
 }
 
@@ -52,7 +56,7 @@ fn records(trace: &[u8]) -> cl_apiinfo::Result<(Vec<CLAPIInfo<'static>>, cl_apii
         records.push(CLAPIInfo::from_handler(call).into_owned());
         ControlFlow::Continue(())
     };
-    let info = atp::Reader::new(Cursor::new(trace))?.read(&mut keep)?;
+    let info = atp::read(Cursor::new(trace))?.read(&mut keep)?;
     Ok((records, info))
 }
 
@@ -104,28 +108,60 @@ fn errors_name_the_line_and_the_cause() {
 #[test]
 fn input_past_a_limit_is_refused() {
     let padded = |length: usize| fixture().replace("OS Version=", &format!("X={}", "x".repeat(length - 2)));
-    assert!(read(padded(atp::MAX_LINE_BYTES)).is_ok());
-    let long_line = read(padded(atp::MAX_LINE_BYTES + 1)).unwrap_err().to_string();
+    assert!(read(padded(1 << 20)).is_ok());
+    let long_line = read(padded((1 << 20) + 1)).unwrap_err().to_string();
     assert_eq!(long_line, "line 7: expected a line of at most 1048576 bytes, found a longer one");
 
-    let blocks: String = (0..=atp::MAX_THREADS).map(|thread| format!("{thread}\n0\n")).collect();
+    let blocks: String = (0..=100_000).map(|thread| format!("{thread}\n0\n")).collect();
     let crowd = read(format!("TraceFileVersion=3.2\n=====ocl API Trace Output=====\n{blocks}")).unwrap_err();
     assert!(crowd.to_string().contains("at most 100000 threads"), "{crowd}");
 
     let mut run = scene::Scene::on(scene::amd_gpu());
-    for device in 0..=atp::MAX_DEVICES {
+    for device in 0..=1024 {
         run.info.devices[0].name = format!("card{device}");
         run.launch(1, 10);
     }
     let described: String =
-        (0..=atp::MAX_DEVICES).map(|device| format!("Device {device} CLDriver Version=1\n")).collect();
+        (0..=1024).map(|device| format!("Device {device} CLDriver Version=1\n")).collect();
     for trace in [run.atp(), format!("TraceFileVersion=3.2\n{described}")] {
         assert!(read(trace).unwrap_err().to_string().contains("at most 1024 devices"));
     }
 
-    let lines = format!("{}\n", "x".repeat(1 << 19)).repeat((atp::MAX_HEADER_BYTES >> 19) as usize);
+    let lines = format!("{}\n", "x".repeat(1 << 19)).repeat(32);
     let header = read(format!("TraceFileVersion=3.2\n{lines}")).unwrap_err();
     assert!(header.to_string().ends_with("found a longer header"), "{header}");
+    let tall = |lines: usize| read(format!("TraceFileVersion=3.2\n{}", "x\n".repeat(lines - 1)));
+    assert!(tall(200_000).is_ok());
+    assert!(tall(200_001).unwrap_err().to_string().contains("and 200000 lines"));
+
+    let sections = |count| read(format!("TraceFileVersion=3.2\n{}", "=====hsa=====\n".repeat(count)));
+    assert!(sections(100).is_ok());
+    assert!(sections(101).unwrap_err().to_string().starts_with("line 102: expected at most 100 sections"));
+}
+
+#[test]
+fn utf16_past_its_limit_is_refused_unread() {
+    let mut file = tempfile::tempfile().unwrap();
+    let head: Vec<u8> = "\u{feff}TraceFileVersion=3.2\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    file.write_all(&head).unwrap();
+    file.set_len((1 << 30) + 2).unwrap();
+    let error = atp::read(file).unwrap_err().to_string();
+    assert!(error.starts_with("expected at most 1073741824 bytes of UTF-16, found 1073741826"), "{error}");
+}
+
+#[test]
+fn any_format_is_opened_by_its_content_from_any_position() {
+    for (sample, format) in
+        [("heat.clcap", "capture"), ("blur-synthetic.atp", "atp"), ("clintercept_trace.json", "intercept")]
+    {
+        let mut input =
+            Cursor::new(std::fs::read(integration_tests::repo(format!("samples/{sample}"))).unwrap());
+        input.set_position(100);
+        let report = Report::of(&mut cl_apiinfo::read(input).unwrap()).unwrap();
+        assert_eq!((&*report.trace.format, report.complete), (format, true));
+    }
+    let error = cl_apiinfo::read(Cursor::new("name,time\n")).unwrap_err();
+    assert_eq!(error.to_string(), r#"expected an OpenCL trace, found a file that starts with "name,time\n""#);
 }
 
 #[derive(Clone, Debug)]

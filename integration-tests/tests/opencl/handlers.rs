@@ -11,7 +11,7 @@ use cl_apiinfo::{
 };
 
 fn sample() -> atp::Reader<File> {
-    atp::Reader::new(File::open(integration_tests::repo(crate::SAMPLE)).unwrap()).unwrap()
+    atp::read(File::open(integration_tests::repo(crate::SAMPLE)).unwrap()).unwrap()
 }
 
 /// A row of someone's own timing log: the function, when it ran, and the kernel that it launched.

@@ -21,7 +21,7 @@ use cl_apiinfo::{Report, atp};
 const SAMPLE: &str = "samples/blur-synthetic.atp";
 
 fn read(trace: impl AsRef<[u8]>) -> cl_apiinfo::Result<Report> {
-    Report::of(&mut atp::Reader::new(Cursor::new(trace.as_ref()))?)
+    Report::of(&mut atp::read(Cursor::new(trace.as_ref()))?)
 }
 
 /// A trace with every kind of line that the format has.

@@ -19,7 +19,7 @@ fn records(trace: &str) -> Vec<CLAPIInfo<'static>> {
         records.push(CLAPIInfo::from_handler(call).into_owned());
         ControlFlow::Continue(())
     };
-    atp::Reader::new(Cursor::new(trace)).unwrap().read(&mut keep).unwrap();
+    atp::read(Cursor::new(trace)).unwrap().read(&mut keep).unwrap();
     records
 }
 
@@ -172,7 +172,7 @@ fn with_side_file(thread: u64, times: [u64; 2]) -> Report {
          clBeginPerfMarker   pass 2 of 3   {}   Group1\nclEndPerfMarker     {}   \n",
         times[0], times[1]
     );
-    let reader = atp::Reader::new(Cursor::new(trace)).unwrap();
+    let reader = atp::read(Cursor::new(trace)).unwrap();
     Report::of(&mut reader.with_markers(Cursor::new(&side)).unwrap()).unwrap()
 }
 

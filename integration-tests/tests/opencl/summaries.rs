@@ -12,9 +12,7 @@ fn timing(durations: &[u64]) -> Timing {
 
 #[test]
 fn percentiles_are_exact_up_to_the_stated_count_and_close_above_it() {
-    for (count, allowed) in
-        [(1, 0.0), (20, 0.0), (Timing::EXACT_CALLS, 0.0), (Timing::EXACT_CALLS + 1, 0.008), (50_000, 0.008)]
-    {
+    for (count, allowed) in [(1, 0.0), (20, 0.0), (4096, 0.0), (4097, 0.008), (50_000, 0.008)] {
         let mut durations: Vec<u64> =
             (1..=count as u64).map(|n| (n * 2_654_435_761 % 99_991).pow(2) + 1).collect();
         let found = timing(&durations);
@@ -104,4 +102,58 @@ fn a_window_leaves_out_the_warm_up_but_remembers_its_objects() {
     let first = Analysis::new().window(0, Some(CALL_NS)).run(&mut run).unwrap();
     assert_eq!((first.calls, first.busy_ns), (1, None));
     assert!(first.findings.is_empty(), "the context is released after the window");
+}
+
+#[test]
+fn fills_and_maps_of_shared_virtual_memory_are_transfers() {
+    use cl_apiinfo::Argument::Number;
+    use cl_apiinfo::CommandType;
+
+    let mut run = Scene::on(amd_gpu());
+    let queue = Number(run.queue(IN_ORDER));
+    let commands = [
+        (Function::EnqueueSVMMemFill, [queue, Number(0x7000), Number(0x8000), Number(4), Number(4096)], 30),
+        (Function::EnqueueSVMMap, [queue, Number(0), Number(1), Number(0x7000), Number(512)], 20),
+        (Function::EnqueueSVMUnmap, [queue, Number(0x7000), Number(0), Number(0), Number(0)], 10),
+        (Function::EnqueueAcquireD3D10ObjectsKHR, [queue, Number(0), Number(0), Number(0), Number(0)], 5),
+    ];
+    for (function, arguments, device_ns) in commands {
+        let command = run.command(function, &arguments, device_ns);
+        run.steps.push(scene::Step::Call(cl_apiinfo::CLAPIInfo::enqueue(command, None)));
+    }
+    // AMD's tools write no size after a fill's times.
+    let as_amd_writes = run.atp().replace(&format!(" {:<20}\n", 4096), " \n");
+    assert_ne!(as_amd_writes, run.atp());
+    for report in [Report::of(&mut run).unwrap(), crate::read(as_amd_writes).unwrap()] {
+        let rows: Vec<_> =
+            report.transfers.iter().map(|row| (row.command, row.bytes, row.timing.total_ns)).collect();
+        assert_eq!(rows, [(CommandType::SVM_MEMFILL, Some(4096), 30), (CommandType::SVM_MAP, Some(512), 20)]);
+    }
+}
+
+#[test]
+fn threads_can_feed_one_analysis() {
+    use cl_apiinfo::{Handler, TraceInfo};
+
+    let analysis = std::sync::Mutex::new(Analysis::new());
+    std::thread::scope(|threads| {
+        for _ in 0..2 {
+            threads.spawn(|| analysis.lock().unwrap().call(&Call::new(Function::Flush, 0, 40)));
+        }
+    });
+    assert_eq!(analysis.into_inner().unwrap().finish(TraceInfo::new("live")).api_ns, Some(80));
+}
+
+#[test]
+fn kernels_past_the_bound_share_a_row_and_stay_in_the_totals() {
+    let launch = |number: u64| {
+        let mut command = Command::new(Call::new(Function::EnqueueNDRangeKernel, number, number));
+        (command.running_ns, command.complete_ns) = (Some(number), Some(number + 1));
+        CLKernelAPIInfo::new(command, format!("k{number}"))
+    };
+    let report = Report::of(&mut (0..100_003).map(launch).collect::<Vec<_>>()).unwrap();
+    assert_eq!((report.kernels.len(), report.kernel_ns()), (100_001, 100_003));
+    assert_eq!((&*report.kernels[0].name, report.kernels[0].timing.calls), ("(other kernels)", 3));
+    assert_eq!(report.longest_kernels[0].name, "k100002");
+    assert!(report.trace.warnings[0].starts_with("there are over 100000 kernels: 3 launches"));
 }

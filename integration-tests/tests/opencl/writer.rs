@@ -31,7 +31,7 @@ fn the_sample_is_what_its_scene_gives() {
 #[test]
 fn every_kind_of_line_survives() {
     let mut written = Vec::new();
-    atp::write(&mut atp::Reader::new(Cursor::new(fixture())).unwrap(), &mut written).unwrap();
+    atp::write(&mut atp::read(Cursor::new(fixture())).unwrap(), &mut written).unwrap();
     assert_same(&read(written).unwrap(), &read(fixture()).unwrap());
 }
 

@@ -220,7 +220,7 @@ fn every_kind_of_command_has_its_bytes_and_every_kernel_its_resources() {
         memory.or(call.as_data_enqueue().and_then(|data| data.data_bytes()))
     });
     // A region is 4 by 3, and a pixel has 16 bytes.
-    let expected = [[101, 102, 103, 104, 105].as_slice(), &[12; 3], &[192; 7], &[107]].concat();
+    let expected = [[101, 102, 103, 104, 105].as_slice(), &[12; 3], &[192; 7], &[106, 107]].concat();
     assert_eq!(sized.collect::<Vec<_>>(), expected);
     assert_eq!(run.info.pending_commands, Some(0));
 
