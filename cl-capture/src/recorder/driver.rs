@@ -84,14 +84,15 @@ impl Subject {
         self.list(name).unwrap_or_default().into_iter().take_while(|&byte| byte != 0).collect()
     }
 
-    /// A program's binary for one of its devices.
-    pub fn binary_for(self, device: usize) -> Option<Vec<u8>> {
+    /// A program's binary for one of its devices. The driver hands over those of all at once, so none may be
+    /// larger than `limit`.
+    pub fn binary_for(self, device: usize, limit: usize) -> Option<Vec<u8>> {
         const DEVICES: u32 = 0x1163;
         const BINARY_SIZES: u32 = 0x1165;
         const BINARIES: u32 = 0x1166;
         let index = self.list::<usize>(DEVICES)?.iter().position(|&found| found == device)?;
-        let mut binaries: Vec<Vec<u8>> =
-            self.list(BINARY_SIZES)?.into_iter().map(|size| vec![0; size]).collect();
+        let sizes = self.list(BINARY_SIZES).filter(|sizes| sizes.iter().all(|&size| size <= limit))?;
+        let mut binaries: Vec<Vec<u8>> = sizes.into_iter().map(|size| vec![0; size]).collect();
         let mut places: Vec<*mut u8> = binaries.iter_mut().map(Vec::as_mut_ptr).collect();
         self.ask(BINARIES, &mut places)?;
         binaries.into_iter().nth(index)

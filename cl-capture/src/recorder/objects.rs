@@ -242,12 +242,10 @@ unsafe fn binary(objects: &Mutex<Objects>, program: usize, device: Device) -> u6
         return number;
     }
     // SAFETY: the caller passes a valid program.
-    let bytes = unsafe { Subject::new(Function::GetProgramInfo, program) }.binary_for(device.handle);
-    let bytes = bytes.filter(|bytes| {
-        bytes.starts_with(b"\x7fELF")
-            && bytes.get(18..20) == Some(MACHINE_AMDGPU)
-            && bytes.len() <= LARGEST_BINARY
-    });
+    let bytes =
+        unsafe { Subject::new(Function::GetProgramInfo, program) }.binary_for(device.handle, LARGEST_BINARY);
+    let bytes =
+        bytes.filter(|bytes| bytes.starts_with(b"\x7fELF") && bytes.get(18..20) == Some(MACHINE_AMDGPU));
     let Objects { programs, binaries, notes, .. } = &mut *lock(objects);
     let number = bytes.map_or(0, |bytes| {
         let mut hasher = DefaultHasher::new();

@@ -158,3 +158,14 @@ fn what_is_past_a_limit_is_left_out_and_the_rest_is_recorded() {
         assert_eq!("./linked ".len() + run.info.application_arguments.unwrap().len(), 3584);
     }
 }
+
+#[test]
+fn a_code_object_past_the_limit_costs_the_program_no_memory() {
+    let bench = bench();
+    fs::File::create(bench.path("huge")).unwrap().set_len((1 << 30) + 1).unwrap();
+    let mut recorder = recorder(&bench);
+    recorder.env("STAND_IN_BINARY", "huge").args(["sh", "-c", "ulimit -v 500000; exec ./linked"]);
+    let run = bench.finish(&mut recorder);
+    assert_eq!(run.outcome().text(), "done\n");
+    assert_eq!((run.calls.len(), run.info.binaries.len()), (CALLS, 0));
+}
