@@ -8,7 +8,7 @@
  * overlap, at the cost of a copy of the input on the heap.
  *
  * A conversion returns 0. It returns -EINVAL and writes nothing if `scale` or `nb_elements` is zero, a
- * pointer is null, or no buffer could hold that many elements.
+ * pointer is null, or no buffer could hold that many elements, and -ENOMEM if that copy cannot be made.
  */
 
 #ifndef MLDEV_IO_H

@@ -3,6 +3,7 @@
 use core::fmt;
 use core::str::FromStr;
 
+use crate::error::Fault;
 use crate::{Error, Result};
 
 /// A set of conversion routines that this CPU can run. All give the same bits.
@@ -96,6 +97,6 @@ impl FromStr for Backend {
     fn from_str(text: &str) -> Result<Self> {
         Self::available()
             .find(|backend| backend.name().eq_ignore_ascii_case(text))
-            .ok_or(Error::UnavailableBackend)
+            .ok_or(Fault::UnavailableBackend.into())
     }
 }

@@ -57,9 +57,10 @@ impl Cache {
     }
 }
 
-/// Whether `head`, the start of a file as UTF-8, is a calibration cache.
+/// Whether `head`, the start of a file as it is stored, is a calibration cache.
 pub fn recognize(head: &[u8]) -> bool {
-    String::from_utf8_lossy(head).trim_start().lines().next().is_some_and(is_title)
+    file::text(head, MAX_BYTES)
+        .is_ok_and(|text| text.trim_start().split(['\r', '\n']).next().is_some_and(is_title))
 }
 
 fn is_title(line: &str) -> bool {
@@ -76,12 +77,12 @@ pub fn read(reader: impl Read) -> Result<Cache> {
     let (number, title) = lines.next().unwrap_or((1, ""));
     if !is_title(title) {
         let expected = "a calibration cache's title, such as `TRT-8601-EntropyCalibration2`";
-        return Err(Error::on_line(number, format!("found {}, expected {expected}", file::quote(title))));
+        return Err(Error::at_line(number, format!("found {}, expected {expected}", file::quote(title))));
     }
     let mut cache = Cache::default();
     let open_line = text.matches('\n').count() as u64 + 1;
     for (number, line) in lines {
-        cache.add(line, number == open_line).map_err(|problem| Error::on_line(number, problem))?;
+        cache.add(line, number == open_line).map_err(|problem| Error::at_line(number, problem))?;
     }
     Ok(cache)
 }

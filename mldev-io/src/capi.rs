@@ -9,7 +9,8 @@ use core::ffi::{c_char, c_int, c_void};
 use crate::ElementType::{self, Bf16, F16, F32, I8, I16, I32, I64, U8, U16, U32, U64};
 use crate::{Multiplier, Params, Rule, Scale, dequantize_bytes, quantize_bytes};
 
-/// Its value on Linux, the BSDs, macOS and Windows.
+// Their values on Linux, the BSDs, macOS and Windows.
+const ENOMEM: c_int = 12;
 const EINVAL: c_int = 22;
 
 /// DPDK's `enum rte_ml_io_type`, from 1 on. Its fp8 has no stated layout, and so no conversions.
@@ -93,11 +94,14 @@ unsafe fn convert(
     }
     // SAFETY: the caller's duty. This slice is not used again if it overlaps the output.
     let mut src = unsafe { core::slice::from_raw_parts(input.cast::<u8>(), read) };
-    let copy;
+    let mut copy = Vec::new();
     if input.addr() < output.addr().saturating_add(written)
         && output.addr() < input.addr().saturating_add(read)
     {
-        copy = src.to_vec();
+        if copy.try_reserve_exact(read).is_err() {
+            return -ENOMEM;
+        }
+        copy.extend_from_slice(src);
         src = &copy;
     }
     // SAFETY: the caller's duty, and `src` now lies elsewhere.

@@ -3,6 +3,7 @@
 use core::fmt;
 use core::str::FromStr;
 
+use crate::error::Fault;
 use crate::minifloat::{self, Minifloat};
 use crate::scalar::Code;
 use crate::{
@@ -11,9 +12,12 @@ use crate::{
 
 /// A built-in element type, which links a Rust type to its run-time tag.
 ///
+/// `bytemuck::cast_slice` views a slice of any that fills whole bytes as a raw buffer.
+///
 /// This trait is sealed. A type of your own needs only [`Quantize`](crate::Quantize) and
 /// [`Dequantize`](crate::Dequantize).
-pub trait Element: Code {
+#[expect(private_bounds, reason = "a public supertrait would lend its methods to generic callers")]
+pub trait Element: Code + bytemuck::Pod {
     /// The type's tag.
     const TYPE: ElementType;
 }
@@ -181,7 +185,7 @@ impl ElementType {
         if !self.is_real() {
             Err(Error::ElementType { found: self, expected: "f64, f32, f16 or bf16" })
         } else if bytes.len() & (self.width() - 1) != 0 {
-            Err(Error::PartialElement { bytes: bytes.len(), element: self })
+            Err(Fault::PartialElement { bytes: bytes.len(), element: self }.into())
         } else {
             Ok(bytes.len() >> self.width().trailing_zeros())
         }
@@ -189,7 +193,7 @@ impl ElementType {
 
     /// Checks that a raw buffer holds exactly `len` codes.
     pub(crate) fn check_codes(self, codes: &[u8], len: usize) -> Result<()> {
-        Error::check_length("bytes of codes", self.size_of(len).ok_or(Error::ShapeOverflow)?, codes.len())
+        Error::check_length("bytes of codes", self.size_of(len).ok_or(Fault::ShapeOverflow)?, codes.len())
     }
 
     pub(crate) fn check_zero_point(self, found: i128) -> Result<()> {
@@ -209,6 +213,6 @@ impl FromStr for ElementType {
 
     fn from_str(text: &str) -> Result<Self> {
         let is_named = |element: &Self| element.names().iter().any(|name| name.eq_ignore_ascii_case(text));
-        Self::ALL.iter().copied().find(is_named).ok_or(Error::UnknownElementType)
+        Self::ALL.iter().copied().find(is_named).ok_or(Fault::UnknownElementType.into())
     }
 }

@@ -20,15 +20,6 @@ pub enum Error {
         /// The count that was given.
         found: usize,
     },
-    /// A byte buffer ends in the middle of an element.
-    #[error("{bytes} bytes are not a whole number of {element} elements")]
-    #[non_exhaustive]
-    PartialElement {
-        /// The buffer's length.
-        bytes: usize,
-        /// The buffer's type.
-        element: ElementType,
-    },
     /// A scale or multiplier is zero, infinite or NaN.
     #[error("{} is {found}, expected a finite number other than zero", WhichScale(*.index))]
     #[non_exhaustive]
@@ -47,32 +38,6 @@ pub enum Error {
         /// The type of the codes.
         element: ElementType,
     },
-    /// The shape has no such axis.
-    #[error("a tensor of rank {rank} has no axis {axis}")]
-    #[non_exhaustive]
-    Axis {
-        /// The axis as it was given.
-        axis: isize,
-        /// The number of dimensions.
-        rank: usize,
-    },
-    /// A block or row has no elements.
-    #[error("the block size is 0, expected at least 1")]
-    EmptyBlock,
-    /// A shape has more elements than `usize` counts.
-    #[error("the shape has more elements than this machine can address")]
-    ShapeOverflow,
-    /// A window reaches past the end of its tensor.
-    #[error("{len} elements from element {start} reach past the end of a tensor of {total}")]
-    #[non_exhaustive]
-    Window {
-        /// The window's first element.
-        start: usize,
-        /// The window's length.
-        len: usize,
-        /// The tensor's length.
-        total: usize,
-    },
     /// The element type cannot play this part.
     #[error("found type {found}, expected {expected}")]
     #[non_exhaustive]
@@ -82,61 +47,94 @@ pub enum Error {
         /// The types that would do.
         expected: &'static str,
     },
-    /// The text names no element type.
-    #[error("unknown element type, expected one of {}", TypeNames)]
-    UnknownElementType,
-    /// The text names no back end that this CPU and this build can run.
-    #[error("no such back end on this machine, expected one of {}", BackendNames)]
-    UnavailableBackend,
-    /// The text names no layout.
-    #[error("unknown layout, expected one of {}", LayoutNames)]
-    UnknownLayout,
-    /// A `dla_hwc4` tensor has a number of channels that the layout cannot hold.
-    #[error("found {found} channels, expected 1, 3 or 4")]
-    #[non_exhaustive]
-    Channels {
-        /// The number of channels.
-        found: usize,
-    },
-    /// A binary file is damaged, or is past a limit.
+    /// Some other argument is wrong: a shape, an axis, a window, or the name of a type, layout or back end.
+    #[error(transparent)]
+    Argument(ArgumentError),
+    /// Reading or writing failed.
     #[cfg(feature = "std")]
-    #[error("byte {offset}: {problem}")]
-    #[non_exhaustive]
-    Damaged {
-        /// Where, counted from 0.
-        offset: u64,
-        /// What was found and what was expected.
-        problem: String,
-    },
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
     /// A text file is damaged, or describes something unknown.
     #[cfg(feature = "std")]
-    #[error("line {line}: {problem}")]
+    #[error("line {line}: {message}")]
     #[non_exhaustive]
-    Line {
+    Text {
         /// Where, counted from 1.
         line: u64,
         /// What was found and what was expected.
-        problem: String,
+        message: String,
+    },
+    /// A binary file is damaged, or is past a limit.
+    #[cfg(feature = "std")]
+    #[error("byte {offset}: {message}")]
+    #[non_exhaustive]
+    Binary {
+        /// Where, counted from 0.
+        offset: u64,
+        /// What was found and what was expected.
+        message: String,
     },
     /// A tensor of a file cannot be read or converted as asked.
     #[cfg(feature = "std")]
-    #[error("tensor `{name}`: {problem}")]
+    #[error("tensor `{name}`: {message}")]
     #[non_exhaustive]
     Tensor {
         /// Its name.
         name: String,
         /// What was found and what was expected.
-        problem: String,
+        message: String,
     },
-    /// Reading or writing failed.
+    /// A file is wrong or past a limit, in no one place.
     #[cfg(feature = "std")]
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
+    #[error("{message}")]
+    #[non_exhaustive]
+    Invalid {
+        /// What was found and what was expected.
+        message: String,
+    },
 }
 
 impl Error {
-    pub(crate) fn check_length(what: &'static str, expected: usize, found: usize) -> Result<()> {
+    /// Gives [`Error::Length`] unless the counts are equal: the check that an override of
+    /// [`Quantize::quantize_slice`](crate::Quantize::quantize_slice) starts with.
+    #[inline]
+    pub fn check_length(what: &'static str, expected: usize, found: usize) -> Result<()> {
         if expected == found { Ok(()) } else { Err(Self::Length { what, expected, found }) }
+    }
+}
+
+/// What is wrong with an argument. Its message says what was found and what was expected.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct ArgumentError(Fault);
+
+/// Messages that need no allocation, and that no caller would tell apart.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("{bytes} bytes are not a whole number of {element} elements")]
+    PartialElement { bytes: usize, element: ElementType },
+    #[error("a tensor of rank {rank} has no axis {axis}")]
+    Axis { axis: isize, rank: usize },
+    #[error("the block size is 0, expected at least 1")]
+    EmptyBlock,
+    #[error("the shape has more elements than this machine can address")]
+    ShapeOverflow,
+    #[error("{len} elements from element {start} reach past the end of a tensor of {total}")]
+    Window { start: usize, len: usize, total: usize },
+    #[error("unknown element type, expected one of {}", TypeNames)]
+    UnknownElementType,
+    #[error("no such back end on this machine, expected one of {}", BackendNames)]
+    UnavailableBackend,
+    #[error("unknown layout, expected one of {}", LayoutNames)]
+    UnknownLayout,
+    #[error("found {found} channels, expected 1, 3 or 4")]
+    Channels { found: usize },
+}
+
+impl From<Fault> for Error {
+    #[inline]
+    fn from(fault: Fault) -> Self {
+        Self::Argument(ArgumentError(fault))
     }
 }
 

@@ -10,12 +10,12 @@ use crate::{Error, Result};
 const QUOTED: usize = 60;
 
 impl Error {
-    pub(crate) fn at(offset: u64, problem: impl Into<String>) -> Self {
-        Self::Damaged { offset, problem: problem.into() }
+    pub(crate) fn at_line(line: u64, message: impl Into<String>) -> Self {
+        Self::Text { line, message: message.into() }
     }
 
-    pub(crate) fn on_line(line: u64, problem: impl Into<String>) -> Self {
-        Self::Line { line, problem: problem.into() }
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::Invalid { message: message.into() }
     }
 }
 
@@ -24,9 +24,9 @@ pub(crate) fn text(reader: impl Read, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
     DecodeReaderBytes::new(reader).take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
-        return Err(Error::at(limit, format!("the file is larger than the limit of {} MiB", limit >> 20)));
+        return Err(Error::invalid(format!("the file is larger than the limit of {} MiB", limit >> 20)));
     }
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 pub(crate) fn quote(text: &str) -> String {

@@ -2,7 +2,8 @@
 
 use core::ops::Range;
 
-use crate::{Error, Result};
+use crate::Result;
+use crate::error::Fault;
 
 /// The division of a row-major tensor into groups that share a scale and a zero point.
 ///
@@ -43,14 +44,19 @@ fn product(dimensions: &[usize]) -> Result<usize> {
     dimensions
         .iter()
         .try_fold(1_usize, |len, &dimension| len.checked_mul(dimension))
-        .ok_or(Error::ShapeOverflow)
+        .ok_or(Fault::ShapeOverflow.into())
+}
+
+/// The index of `axis`, which counts from the end if it is negative.
+pub(crate) fn resolve(axis: isize, shape: &[usize]) -> Result<usize> {
+    let rank = shape.len();
+    let index = if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis.unsigned_abs()) };
+    index.filter(|&index| index < rank).ok_or(Fault::Axis { axis, rank }.into())
 }
 
 /// The numbers of elements before, along and after `axis`.
-fn split(shape: &[usize], axis: isize) -> Result<[usize; 3]> {
-    let rank = shape.len();
-    let index = if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis.unsigned_abs()) };
-    let index = index.filter(|&index| index < rank).ok_or(Error::Axis { axis, rank })?;
+pub(crate) fn split(shape: &[usize], axis: isize) -> Result<[usize; 3]> {
+    let index = resolve(axis, shape)?;
     Ok([product(&shape[..index])?, shape[index], product(&shape[index + 1..])?])
 }
 
@@ -88,7 +94,7 @@ impl Groups {
         shared: bool,
     ) -> Result<Self> {
         if tile_rows == 0 || tile_columns == 0 {
-            return Err(Error::EmptyBlock);
+            return Err(Fault::EmptyBlock.into());
         }
         product(&[matrices.max(1), rows.max(1), columns.max(1)])?;
         Ok(if columns == 1 {
@@ -124,7 +130,23 @@ impl Groups {
 
     pub(crate) fn check_window(&self, start: usize, len: usize) -> Result<()> {
         let total = self.elements();
-        if start <= total && len <= total - start { Ok(()) } else { Err(Error::Window { start, len, total }) }
+        if start <= total && len <= total - start {
+            Ok(())
+        } else {
+            Err(Fault::Window { start, len, total }.into())
+        }
+    }
+
+    /// Visits each stretch of the `len` elements from `start` that lies in one group, with that group.
+    #[inline(always)]
+    pub(crate) fn for_each_part(&self, start: usize, len: usize, mut visit: impl FnMut(Range<usize>, usize)) {
+        self.walk(start, len, |run| {
+            if run.each_its_own {
+                run.elements.zip(run.group..).for_each(|(at, group)| visit(at..at + 1, group));
+            } else {
+                visit(run.elements, run.group);
+            }
+        });
     }
 
     /// Visits the `len` elements from `start`, which lie inside the tensor, in order.

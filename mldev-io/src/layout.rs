@@ -21,10 +21,11 @@
 use core::fmt;
 use core::str::FromStr;
 
+use crate::error::Fault;
 use crate::{Dequantize, ElementType, Error, Params, Quantize, Result};
 
-/// How the elements of an N × C × H × W tensor lie in memory. Padding is written as zero bits, and is
-/// never read.
+/// How the elements of an N × C × H × W tensor lie in memory. Padding is never read. It is written as
+/// `T::default()`, which is zero bits for every built-in type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Layout {
@@ -100,7 +101,7 @@ impl Layout {
         let hwc4_lanes = || match c {
             1 => Ok(1),
             3 | 4 => Ok(4),
-            found => Err(Error::Channels { found }),
+            found => Err(Fault::Channels { found }),
         };
         let (lanes, row_bytes) = match self {
             Self::Nchw => (1, 0),
@@ -112,11 +113,11 @@ impl Layout {
             Self::Chw32 => (32, 0),
         };
         let multiple = (row_bytes / lanes / element_bytes.max(1)).max(1);
-        let columns = w.checked_next_multiple_of(multiple).ok_or(Error::ShapeOverflow)?;
+        let columns = w.checked_next_multiple_of(multiple).ok_or(Fault::ShapeOverflow)?;
         let array = [n, c.div_ceil(lanes), h, columns, lanes];
         let bytes =
             array.iter().try_fold(element_bytes.max(1), |bytes, &size| bytes.checked_mul(size.max(1)));
-        bytes.map(|_| array).ok_or(Error::ShapeOverflow)
+        bytes.map(|_| array).ok_or(Fault::ShapeOverflow.into())
     }
 }
 
@@ -131,7 +132,7 @@ impl FromStr for Layout {
 
     fn from_str(text: &str) -> Result<Self> {
         let is_named = |layout: &Self| layout.name().eq_ignore_ascii_case(text);
-        Self::ALL.iter().copied().find(is_named).ok_or(Error::UnknownLayout)
+        Self::ALL.iter().copied().find(is_named).ok_or(Fault::UnknownLayout.into())
     }
 }
 

@@ -41,7 +41,7 @@ pub use half::{bf16, f16};
 pub use backend::Backend;
 pub use bytes::{dequantize_bytes, quantize_bytes};
 pub use element::{Element, ElementType};
-pub use error::{Error, Result};
+pub use error::{ArgumentError, Error, Result};
 pub use groups::Groups;
 pub use loss::Loss;
 pub use mx::Mx;

@@ -7,7 +7,7 @@ use crate::element::Class;
 use crate::engine::{Job, STAGE, Stage, bytes, for_each_stage};
 use crate::kernel::{lanes, vectorized};
 use crate::spread;
-use crate::{ElementType, Params, Result, TensorParams, ValueRange};
+use crate::{ElementType, Error, Params, Result, TensorParams, ValueRange};
 
 /// Sums are kept in this many parts on every back end, so that they vectorize and come out the same.
 const PARTS: usize = 8;
@@ -33,6 +33,7 @@ pub struct Loss {
     clipped: u64,
     overflowed: u64,
     flushed: u64,
+    lost_sign: u64,
     max_error: f32,
     error_energy: f64,
     signal_energy: f64,
@@ -70,10 +71,25 @@ impl Loss {
                     || self.add_errors(values, f64::from, restored),
                 );
             }
+            if to == ElementType::E8m0 {
+                self.lost_sign +=
+                    values.iter().filter(|value| (f32::MIN..0.0).contains(*value)).count() as u64;
+            }
             if !to.is_real() {
                 self.clipped += Limits::of(to, &base).count_clipped(params, values, restored);
             }
         });
+        Ok(())
+    }
+
+    /// Adds the errors of `restored` against `values`, whatever became of them in between: for typed slices, and
+    /// for types of your own. It counts nothing as [`clipped`](Self::clipped) or as having
+    /// [lost its sign](Self::lost_sign).
+    pub fn compare(&mut self, values: &[f32], restored: &[f32]) -> Result<()> {
+        Error::check_length("restored values", values.len(), restored.len())?;
+        for (values, restored) in values.chunks(STAGE).zip(restored.chunks(STAGE)) {
+            self.add_errors(values, f64::from, restored);
+        }
         Ok(())
     }
 
@@ -105,6 +121,7 @@ impl Loss {
         self.clipped += other.clipped;
         self.overflowed += other.overflowed;
         self.flushed += other.flushed;
+        self.lost_sign += other.lost_sign;
         self.max_error = self.max_error.max(other.max_error);
         self.error_energy += other.error_energy;
         self.signal_energy += other.signal_energy;
@@ -133,6 +150,11 @@ impl Loss {
     /// How many were not zero and became zero.
     pub const fn flushed_to_zero(&self) -> u64 {
         self.flushed
+    }
+
+    /// How many were negative and became positive, as they do in `e8m0`.
+    pub const fn lost_sign(&self) -> u64 {
+        self.lost_sign
     }
 
     /// The greatest distance between a value and its dequantized code.
@@ -192,6 +214,7 @@ impl Parts {
             elements,
             non_finite: elements - finite,
             clipped: 0,
+            lost_sign: 0,
             overflowed: finite - self.counted.iter().sum::<u64>(),
             flushed: self.flushed.iter().sum(),
             max_error: self.max_error.into_iter().fold(0.0, f64::max) as f32,

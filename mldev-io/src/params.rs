@@ -2,8 +2,6 @@
 
 use core::ops::RangeInclusive;
 
-use num_traits::PrimInt;
-
 use crate::scalar::round_to_integer;
 use crate::{Backend, Error, Result};
 
@@ -229,7 +227,11 @@ impl Params {
     /// Applies the whole rule for an integer type whose codes are `codes`: scales, rounds, adds the
     /// zero point and saturates. NaN gives the zero point.
     #[inline]
-    pub fn to_integer<T: PrimInt + Into<i128>>(&self, value: f32, codes: RangeInclusive<T>) -> T {
+    pub fn to_integer<T: Copy + Ord + Into<i128> + TryFrom<i128>>(
+        &self,
+        value: f32,
+        codes: RangeInclusive<T>,
+    ) -> T {
         let (min, max) = codes.into_inner();
         let steps = round_to_integer(self.to_steps(value), self.ties_away);
         let code = match (i32::try_from(steps), i32::try_from(self.zero_point)) {
@@ -237,7 +239,7 @@ impl Params {
             (Ok(steps), Ok(zero_point)) => i128::from(i64::from(steps) + i64::from(zero_point)),
             _ => steps.saturating_add(self.zero_point),
         };
-        T::from(code.max(min.into())).map_or(max, |code| code.min(max))
+        T::try_from(code.max(min.into())).map_or(max, |code| code.min(max))
     }
 
     /// The real value of an integer code. The zero point is subtracted exactly.

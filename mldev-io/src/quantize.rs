@@ -12,25 +12,7 @@ use crate::{
 /// Conversion of a real value to a code of type `T`.
 ///
 /// `f64`, `f32`, `f16` and `bf16` implement it for every [`Element`]. For a type of your own, write
-/// [`quantize`](Self::quantize), and slices and tensors follow:
-///
-/// ```
-/// use mldev_io::{Params, Quantize, Rule, Scale};
-///
-/// #[derive(Clone, Copy, Debug, PartialEq)]
-/// struct Int12(i16);
-///
-/// impl Quantize<Int12> for f32 {
-///     fn quantize(self, params: Params) -> Int12 {
-///         Int12(params.to_integer(self, -2048..=2047))
-///     }
-/// }
-///
-/// let mut codes = [Int12(0); 2];
-/// f32::quantize_slice(&[1.0, 1e9], &mut codes, Params::new(Rule::Onnx, Scale::new(0.01)?))?;
-/// assert_eq!(codes, [Int12(100), Int12(2047)]);
-/// # Ok::<(), mldev_io::Error>(())
-/// ```
+/// [`quantize`](Self::quantize), and slices and tensors follow, as [the crate's page](crate#your-own-types) shows.
 #[doc(alias("rte_ml_io_float32_to_int8", "rte_ml_io_float32_to_uint8"))]
 #[doc(alias("rte_ml_io_float32_to_int16", "rte_ml_io_float32_to_uint16"))]
 #[doc(alias("rte_ml_io_float32_to_int32", "rte_ml_io_float32_to_uint32"))]
@@ -40,7 +22,7 @@ pub trait Quantize<T>: Copy {
     /// Converts one value.
     fn quantize(self, params: Params) -> T;
 
-    /// Converts `src` into `dst`, which must be as long.
+    /// Converts `src` into `dst`, which must be as long. An override checks that with [`Error::check_length`].
     fn quantize_slice(src: &[Self], dst: &mut [T], params: Params) -> Result<()> {
         map_slice(src, dst, |value| value.quantize(params))
     }

@@ -129,7 +129,19 @@ impl ValueRange {
     /// An unsigned type then clips negative values; see [`asymmetric`](Self::asymmetric). A range
     /// that is empty or all zero gives scale 1.
     pub fn symmetric(self, element: ElementType) -> Scale {
-        scale_for(self.max.max(-self.min).max(0.0), element.max_value(), element)
+        scale_for(self.magnitude(), element.max_value(), element)
+    }
+
+    /// [`symmetric`](Self::symmetric) for a type of your own, whose largest value is `largest`.
+    ///
+    /// # Errors
+    /// If `largest` is zero or not finite.
+    pub fn scale_to(self, largest: f32) -> Result<Scale> {
+        Ok(scale_for(self.magnitude(), Scale::new(largest)?.0.abs(), ElementType::F32))
+    }
+
+    fn magnitude(self) -> f32 {
+        self.max.max(-self.min).max(0.0)
     }
 
     /// The scale and zero point that spread the range, widened to hold 0, over all codes of an

@@ -6,17 +6,18 @@
 use std::collections::BTreeMap;
 use std::io::{Read, Seek, Write};
 
+use crate::Result;
 use crate::checkpoint::array::{Array, Dtype, Handle, measure};
 use crate::checkpoint::plan::{Part, Plan};
 use crate::checkpoint::{Outcome, Tensor};
+use crate::error::Fault;
 use crate::safetensors::{write_at, write_header};
-use crate::{Error, Result};
 
 /// Takes the whole file as one tensor. Its type is unknown until [`Tensor::declare`] or
 /// [`Tensor::read_side_file`] gives it.
 pub fn read(name: &str, mut file: impl Read + Seek + Send + 'static) -> Result<Tensor> {
     let bytes = measure(&mut file)?;
-    let shape = vec![usize::try_from(bytes).map_err(|_| Error::ShapeOverflow)?];
+    let shape = vec![usize::try_from(bytes).map_err(|_| Fault::ShapeOverflow)?];
     let (name, file, dtype) = (name.to_owned(), Handle::new(file), Dtype::Raw);
     Ok(Tensor::plain(Array { name, file, offset: 0, bytes, dtype, shape, big_endian: false }))
 }

@@ -147,7 +147,7 @@ pub fn read(mut file: impl Read + Seek + Send + 'static) -> Result<Shard> {
     let Header { metadata, record, tensors } = header.map_err(|error| {
         let earlier_lines = text.split_inclusive(|&byte| byte == b'\n').take(error.line().saturating_sub(1));
         let offset = earlier_lines.map(<[u8]>::len).sum::<usize>() + error.column().saturating_sub(1);
-        Error::at(8 + offset as u64, json_problem(&error))
+        Error::at_offset(8 + offset as u64, json_problem(&error))
     })?;
     let mut tensors: Vec<_> = tensors.into_iter().collect();
     tensors.sort_by_key(|(_, (_, info))| info.data_offsets);
@@ -157,7 +157,7 @@ pub fn read(mut file: impl Read + Seek + Send + 'static) -> Result<Shard> {
     for (name, (dtype, Info { shape, data_offsets: [start, end], .. })) in tensors {
         if start != offset - data {
             let place = data.saturating_add(start);
-            return Err(Error::at(
+            return Err(Error::at_offset(
                 offset,
                 format!("expected the next tensor here, but `{name}` starts at byte {place}"),
             ));
@@ -165,7 +165,7 @@ pub fn read(mut file: impl Read + Seek + Send + 'static) -> Result<Shard> {
         let bytes = end - start;
         if bytes > size - offset {
             let missing = bytes - (size - offset);
-            return Err(Error::at(
+            return Err(Error::at_offset(
                 size,
                 format!("the file ends inside `{name}`, {missing} bytes before that tensor does"),
             ));
@@ -174,7 +174,10 @@ pub fn read(mut file: impl Read + Seek + Send + 'static) -> Result<Shard> {
         offset += bytes;
     }
     if offset < size {
-        return Err(Error::at(offset, format!("found {} more bytes after the last tensor", size - offset)));
+        return Err(Error::at_offset(
+            offset,
+            format!("found {} more bytes after the last tensor", size - offset),
+        ));
     }
     let places = arrays.iter().enumerate().map(|(place, array)| (array.name.clone(), place)).collect();
     Ok(Shard { arrays, places, metadata, record })
@@ -183,21 +186,21 @@ pub fn read(mut file: impl Read + Seek + Send + 'static) -> Result<Shard> {
 fn header_text(file: &mut impl Read, size: u64) -> Result<Vec<u8>> {
     let mut prefix = [0; 8];
     if size < 8 {
-        return Err(Error::at(size, "the file ends before the length of its header"));
+        return Err(Error::at_offset(size, "the file ends before the length of its header"));
     }
     file.read_exact(&mut prefix)?;
     let length = u64::from_le_bytes(prefix);
     if &prefix == b"version " {
-        return Err(Error::at(0, "found a Git LFS pointer, expected the file that it stands for"));
+        return Err(Error::at_offset(0, "found a Git LFS pointer, expected the file that it stands for"));
     }
     if length > MAX_HEADER_BYTES {
-        return Err(Error::at(
+        return Err(Error::at_offset(
             0,
             format!("the header claims {length} bytes; the limit is {MAX_HEADER_BYTES}"),
         ));
     }
     if length > size - 8 {
-        return Err(Error::at(size, format!("the file ends inside its header of {length} bytes")));
+        return Err(Error::at_offset(size, format!("the file ends inside its header of {length} bytes")));
     }
     let mut text = vec![0; length as usize];
     file.read_exact(&mut text)?;
@@ -273,8 +276,9 @@ pub(crate) fn write_header(
     let mut text = serde_json::to_vec(&written).map_err(io::Error::from)?;
     text.resize(text.len().next_multiple_of(8), b' ');
     if text.len() as u64 > MAX_HEADER_BYTES {
-        let expected = MAX_HEADER_BYTES as usize;
-        return Err(Error::Length { what: "bytes at most in the header", expected, found: text.len() });
+        let message =
+            format!("the new header would take {} bytes; the limit is {MAX_HEADER_BYTES}", text.len());
+        return Err(Error::invalid(message));
     }
     let mut offset = 8 + text.len() as u64;
     for slot in slots {

@@ -5,8 +5,8 @@ use crate::{
     Params, U2, U4, bf16, f16,
 };
 
-/// A type that stores quantized values. It is public only to seal [`Element`].
-pub trait Code: bytemuck::Pod {
+/// A type that stores quantized values. It also seals [`Element`].
+pub(crate) trait Code: bytemuck::Pod {
     fn encode(value: f32, params: &Params) -> Self;
     fn decode(self, params: &Params) -> f32;
 }

@@ -80,7 +80,8 @@ impl<'a> TensorParams<'a> {
         Self { groups: Some(groups), scales, ..base.into() }
     }
 
-    /// Gives each group a zero point.
+    /// Gives each group a zero point. One that `i32` cannot hold takes a call for its group alone, with
+    /// [`Params::with_zero_point`].
     pub fn with_zero_points(self, zero_points: &'a [i32]) -> Result<Self> {
         Error::check_length(
             "zero points",
@@ -153,12 +154,6 @@ impl<'a> TensorParams<'a> {
     #[inline]
     pub(crate) fn for_each_run(&self, len: usize, visit: &mut dyn FnMut(core::ops::Range<usize>, Params)) {
         let Some(groups) = self.groups else { return visit(0..len, self.base) };
-        groups.walk(self.start(), len, |run| {
-            if run.each_its_own {
-                run.elements.zip(run.group..).for_each(|(at, group)| visit(at..at + 1, self.of(group)));
-            } else {
-                visit(run.elements, self.of(run.group));
-            }
-        });
+        groups.for_each_part(self.start(), len, |part, group| visit(part, self.of(group)));
     }
 }

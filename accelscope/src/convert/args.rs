@@ -75,12 +75,12 @@ pub struct Args {
     /// Give a signed integer type a zero point too, as unsigned ones always have
     #[arg(long, conflicts_with = "given", help_heading = SCALES)]
     pub asymmetric: bool,
-    /// Whose rounding to match
-    #[arg(long, value_enum, default_value_t, help_heading = SCALES)]
-    rule: RuleName,
-    /// Let fp8 overflow to infinity or NaN, as ml_dtypes does, rather than stop at the largest value
+    /// Whose rounding to match when quantizing with a scale; onnx by default
+    #[arg(long, value_enum, help_heading = SCALES)]
+    pub rule: Option<RuleName>,
+    /// Let fp8 and e8m0 overflow to infinity or NaN, as ml_dtypes does, rather than stop at the largest value
     #[arg(long, help_heading = SCALES)]
-    no_saturate: bool,
+    pub no_saturate: bool,
     /// Round MX scales up so that nothing clips, as NVIDIA does, rather than down as OCP suggests
     #[arg(long, help_heading = SCALES)]
     pub mx_round_up: bool,
@@ -125,7 +125,7 @@ pub enum Format {
 }
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
-enum RuleName {
+pub enum RuleName {
     /// x / scale, ties to even: onnxruntime
     #[default]
     Onnx,
@@ -140,7 +140,7 @@ enum RuleName {
 impl Args {
     /// The rule and the saturation.
     pub fn params(&self) -> Params {
-        let rule = match self.rule {
+        let rule = match self.rule.unwrap_or_default() {
             RuleName::Onnx => Rule::Onnx,
             RuleName::Reciprocal => Rule::Reciprocal,
             RuleName::Dpdk2411 => Rule::Dpdk2411,

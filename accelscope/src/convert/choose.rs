@@ -9,7 +9,7 @@ use mldev_io::checkpoint::{Granularity, Target, Tensor};
 use mldev_io::layout::Layout;
 use mldev_io::{ElementType, Mx};
 
-use super::Args;
+use super::args::{Args, TargetType};
 use super::open::Source;
 use crate::text;
 
@@ -17,6 +17,7 @@ use crate::text;
 const LISTED: usize = 3;
 
 pub fn apply(args: &Args, source: &mut Source, only_one: bool) -> Result<()> {
+    check_rounding(args)?;
     let granularity = granularity(args)?;
     let selection = Selection::new(args, source)?;
     if only_one {
@@ -68,10 +69,23 @@ pub fn apply(args: &Args, source: &mut Source, only_one: bool) -> Result<()> {
     chooser.check_all_used().context(source.name.clone())
 }
 
+fn check_rounding(args: &Args) -> Result<()> {
+    let TargetType { element, is_mx } = args.to;
+    ensure!(is_mx || !args.mx_round_up, "--mx-round-up needs an MX type, such as --to mxfp4");
+    ensure!(
+        args.rule.is_none() || (Target::takes_scale(element) && !is_mx),
+        "--rule needs an integer, fp8, fp6 or fp4 type that is not MX; every rule gives the same for the others"
+    );
+    ensure!(
+        !args.no_saturate || (element.bits() == 8 && !element.is_integer() && !is_mx),
+        "--no-saturate needs e8m0 or an fp8 type that is not MX; wider floats never saturate, and the rest always do"
+    );
+    Ok(())
+}
+
 fn granularity(args: &Args) -> Result<Granularity> {
     let element = args.to.element;
     let has_groups = args.axis.is_some() || args.block.is_some();
-    ensure!(args.to.is_mx || !args.mx_round_up, "--mx-round-up needs an MX type, such as --to mxfp4");
     ensure!(
         !args.asymmetric || (element.is_integer() && !args.to.is_mx),
         "--asymmetric needs an integer type"

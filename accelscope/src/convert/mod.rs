@@ -28,7 +28,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     bar.finish_and_clear();
     let outcomes =
         outcomes.with_context(|| format!("cannot convert {} to {}", source.name, args.output.display()))?;
-    source.warnings.extend(destination.warning(&source, &outcomes));
+    source.warnings.extend(destination.warning(&source));
 
     let report = show::Report::new(args, &source, &outcomes);
     output::write(None, |out| match args.format {

@@ -5,7 +5,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use mldev_io::checkpoint::{self, Config, Index, Tensor};
+use mldev_io::checkpoint::config::{self, Config};
+use mldev_io::checkpoint::index::{self, Index};
+use mldev_io::checkpoint::{self, Tensor};
 use mldev_io::{npy, raw, safetensors};
 
 use super::shards::Shards;
@@ -71,7 +73,7 @@ fn container(args: &Args, input: &Input) -> Result<Option<Container>> {
         Container::Raw
     } else if safetensors::recognize(input.head()) {
         Container::Safetensors
-    } else if Index::recognize(input.text_head()) || input.name().ends_with(INDEX_END) {
+    } else if index::recognize(input.head()) || input.name().ends_with(INDEX_END) {
         return Ok(None);
     } else if let Some(damaged @ (Container::Safetensors | Container::Npy)) = named {
         damaged
@@ -126,7 +128,7 @@ impl Source {
     }
 
     fn read_index(&mut self, args: &Args, input: &Input) -> Result<()> {
-        let index = Index::read(input.file()?).context(self.name.clone())?;
+        let index = index::read(input.file()?).context(self.name.clone())?;
         let path =
             input.path().context("an index must be named, so that its shards can be found beside it")?;
         let (mut shards, files) = (Vec::new(), Shards::default());
@@ -151,7 +153,7 @@ impl Source {
         );
         let beside = input.path().map(|path| path.with_file_name(CONFIG)).filter(|path| path.is_file());
         if let Some(path) = args.config.clone().or(beside) {
-            self.config = Some(self.read(&path, Config::read)?);
+            self.config = Some(self.read(&path, config::read)?);
         }
         let (names, shards): (Vec<_>, Vec<_>) = shards.into_iter().unzip();
         self.tensors = checkpoint::tensors(&shards, self.config.as_ref()).context(self.name.clone())?;

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use mldev_io::checkpoint::{Outcome, Tensor};
+use mldev_io::checkpoint::{Outcome, config, index};
 use mldev_io::{npy, raw, safetensors};
 
 use super::open::{CONFIG, INDEX_END, Source};
@@ -79,11 +78,10 @@ impl Destination {
     }
 
     /// Says so if weights keep scales that the new configuration no longer mentions.
-    pub fn warning(&self, source: &Source, outcomes: &[Outcome]) -> Option<String> {
+    pub fn warning(&self, source: &Source) -> Option<String> {
         let config = source.config.as_ref().filter(|_| matches!(self, Self::Folder { .. }))?;
-        let kept = source.tensors.iter().zip(outcomes).filter(|&done| keeps_scales(done)).count();
-        let is_cut = !scheme_holds(source, outcomes) && config.text() != config.text_without_scheme();
-        (is_cut && kept > 0).then(|| {
+        let kept = config.stranded(&source.tensors).count();
+        (kept > 0).then(|| {
             format!(
                 "the output mixes the checkpoint's scheme with another form, so the new {CONFIG} drops it, and \
                  other programs would ignore the scales of {}",
@@ -91,20 +89,6 @@ impl Destination {
             )
         })
     }
-}
-
-fn keeps_scales((tensor, outcome): (&Tensor, &Outcome)) -> bool {
-    tensor.granularity().is_some() && outcome.loss.is_none()
-}
-
-/// Whether the input's scheme describes the output too, as it does when only norms and biases change type.
-fn scheme_holds(source: &Source, outcomes: &[Outcome]) -> bool {
-    let done = || source.tensors.iter().zip(outcomes);
-    let changes_scales = |(tensor, outcome): (&Tensor, &Outcome)| {
-        outcome.loss.is_some() && tensor.granularity().or(outcome.granularity).is_some()
-    };
-    outcomes.iter().all(|outcome| outcome.loss.is_none())
-        || (done().any(keeps_scales) && !done().any(changes_scales))
 }
 
 fn stage(path: &Path, source: &Source) -> Result<Staged> {
@@ -178,15 +162,13 @@ fn write_folder(
         rest = later;
     }
     if let Some((config, out)) = config {
-        let scheme_holds = scheme_holds(source, &outcomes);
-        let text = if scheme_holds { config.text().to_owned() } else { config.text_without_scheme() };
-        out.open()?.write_all(text.as_bytes())?;
+        config::write(config, &source.tensors, out.open()?)?;
         files.push(out);
     }
     if let Some((index, out)) = index {
         let done = source.tensors.iter().zip(&outcomes);
         let placed = done.map(|(tensor, outcome)| (source.shards[tensor.shard()].name.as_str(), outcome));
-        index.write_for(placed, out.open()?)?;
+        index::write(index, placed, out.open()?)?;
         files.push(out);
     }
     output::commit(files).map(|()| outcomes)

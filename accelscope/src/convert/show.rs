@@ -55,6 +55,7 @@ struct Errors {
     clipped: u64,
     overflowed: u64,
     flushed_to_zero: u64,
+    lost_sign: u64,
     non_finite: u64,
 }
 
@@ -68,6 +69,7 @@ impl From<Loss> for Errors {
             clipped: loss.clipped(),
             overflowed: loss.overflowed(),
             flushed_to_zero: loss.flushed_to_zero(),
+            lost_sign: loss.lost_sign(),
             non_finite: loss.non_finite(),
         }
     }
@@ -241,6 +243,7 @@ fn warnings(args: &Args, rows: &[Row<'_>]) -> Vec<String> {
     note(&|error| error.overflowed, &format!("overflowed {to} and became infinite or NaN"));
     let remedy = if is_mx { "; --mx-round-up avoids this" } else { "" };
     note(&|error| error.clipped, &format!("overflowed {to} and got clipped{remedy}"));
+    note(&|error| error.lost_sign, &format!("became positive, since {to} has no sign"));
     let fate = match (is_mx, to.is_integer() || to.bits() < 8) {
         (true, _) => Some("their whole MX blocks read back as NaN"),
         (false, true) => Some("NaN became 0, and infinity the end of the range"),

@@ -2,7 +2,8 @@
 
 use std::io::{self, Cursor, Read};
 
-use mldev_io::checkpoint::{Config, Index};
+use mldev_io::ElementType;
+use mldev_io::checkpoint::{Granularity, Target, Tensor, config, index};
 
 use crate::files::{Folder, floats, npy, safetensors, with_header};
 
@@ -101,6 +102,10 @@ fn options_that_cannot_be_met_are_refused() {
         "f.npy o.npy --to f16 --scale 2",
         "f.npy o.npy --to f16 --axis 0",
         "f.npy o.npy --to mxfp4 --block 16",
+        "f.npy o.npy --to f16 --rule onnx",
+        "f.npy o.npy --to mxint8 --rule reciprocal",
+        "f.npy o.npy --to int8 --no-saturate",
+        "f.npy o.npy --to mxfp8 --no-saturate",
         "f.npy o.npy --to int8 --layout chw16",
         "f.npy o.npy --to int8 --layout dla_hwc4",
         "f.npy o.npy --to int8 --calibration net.cache",
@@ -152,13 +157,46 @@ fn too_many_scales_at_once_are_refused() {
     assert!(message.contains("4194304"), "{message}");
 }
 
+/// The message with which writing is refused before it has begun.
+fn unwritten(tensors: &[Tensor], note: String) -> String {
+    let mut out = Cursor::new(Vec::new());
+    let error = mldev_io::safetensors::write(tensors, &[("note".to_owned(), note)].into(), &mut out, |_| ());
+    assert!(out.get_ref().is_empty());
+    error.unwrap_err().to_string()
+}
+
+fn zeros(name: &str, len: usize) -> Tensor {
+    Tensor::from_bytes(name, ElementType::E5m2, &[1, len], vec![0; len]).unwrap()
+}
+
+#[test]
+fn limits_of_an_output_are_met_before_anything_is_written() {
+    let mut wide = zeros("wide", (1 << 22) + 1);
+    wide.convert_to(Target::new(ElementType::I8).with_granularity(Granularity::Blocks { axis: 0, size: 1 }));
+    assert!(unwritten(&[zeros("first", 1), wide], String::new()).ends_with("the limit is 4194304"));
+    assert_eq!(
+        unwritten(&vec![zeros("a", 1); 500_001], String::new()),
+        "found 500001 tensors; the limit is 500000"
+    );
+    // JSON spells this character in six bytes, and the rest of the header takes 28.
+    let note = "\u{1}".repeat(16_666_663);
+    assert_eq!(unwritten(&[], note), "the new header would take 100000008 bytes; the limit is 100000000");
+}
+
+#[test]
+fn a_tensor_in_memory_must_fill_its_shape() {
+    let error = Tensor::from_bytes("a", ElementType::I4, &[3], vec![0; 3]).unwrap_err();
+    assert!(error.to_string().ends_with("found 3 bytes of data, expected 2 for int4 [3]"), "{error}");
+    assert!(Tensor::from_bytes("a", ElementType::F32, &[usize::MAX, 2], Vec::new()).is_err());
+}
+
 #[test]
 fn endless_text_stops_at_its_limit() {
     let endless = || io::repeat(b' ').take(u64::MAX);
     let errors = [
         mldev_io::calibration::read(endless()).err(),
-        Config::read(endless()).err(),
-        Index::read(endless()).err(),
+        config::read(endless()).err(),
+        index::read(endless()).err(),
     ];
     for (error, limit) in errors.into_iter().zip(["64 MiB", "64 MiB", "100 MiB"]) {
         assert!(error.unwrap().to_string().ends_with(limit));

@@ -165,6 +165,29 @@ fn overflow_is_warned_of() {
 }
 
 #[test]
+fn signs_that_e8m0_drops_are_warned_of() {
+    let folder = row(&[-2.0, 2.0, -0.5]);
+    let done = folder.convert("in.npy out.bin --to e8m0");
+    assert!(done.stderr.contains("2 values of `in` became positive"), "{}", done.stderr);
+    assert_eq!(folder.read("out.bin"), [128, 128, 126]);
+}
+
+#[test]
+fn zero_points_of_groups_can_be_wider_than_int32() {
+    let values = floats(&[-1.0, 2.0, -30.0, 40.0]);
+    let folder = Folder::with(&[("in.npy", &npy("<f4", false, "(2, 2)", &values))]);
+    for (axis, steps) in [(0, [-2, 4, -15, 20]), (1, [-2, 1, -60, 20])] {
+        let options = format!("--to uint32 --axis {axis} --scale 0.5,2 --zero-point 3000000000");
+        let codes = steps.map(|steps| 3_000_000_000_u32.wrapping_add_signed(steps).to_le_bytes());
+        assert_eq!(folder.raw("in.npy", &options), codes.concat());
+        folder.convert("out.bin back.bin --to f32").text();
+        assert_eq!(folder.read("back.bin"), values);
+    }
+    let error = &folder.convert("in.npy out.bin --to uint64 --axis 0 --format json").json()["error"];
+    assert!(error["max"].as_f64().unwrap() < 1e-5, "{error}");
+}
+
+#[test]
 fn an_f64_is_measured_as_an_f64() {
     let values = [1e300, 0.1_f64].map(f64::to_le_bytes).concat();
     let folder = Folder::with(&[("in.npy", &npy("<f8", false, "(2,)", &values))]);

@@ -81,11 +81,12 @@ fn a_cache_reads_however_it_was_saved() {
     let text = "1\r\n\r\n(Unnamed Layer* 0) [Scale]_output:0: 3CAA54FC \r\ntiny: 800000\r\n";
     let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [text.as_bytes(), &utf16, text.replace('\n', "").as_bytes()] {
+        assert!(calibration::recognize(bytes));
         let cache = calibration::read(bytes).unwrap();
         assert_eq!(cache.scale("(Unnamed Layer* 0) [Scale]_output:0"), Some(0.020_792_477));
         assert_eq!(cache.scale("tiny"), Some(f32::MIN_POSITIVE));
     }
-    assert!(calibration::recognize(text.as_bytes()) && !calibration::recognize(b"1,2\n"));
+    assert!(!calibration::recognize(b"1,2\n"));
 }
 
 #[test]

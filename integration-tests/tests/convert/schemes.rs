@@ -3,7 +3,8 @@
 use std::fs::File;
 
 use integration_tests::{repo, shared};
-use mldev_io::checkpoint::{Config, Index};
+use mldev_io::ElementType::{self, Bf16, F16, F32, I8};
+use mldev_io::checkpoint::{self, Target, Tensor, index};
 use serde_json::{Value, json};
 
 use crate::files::{Folder, Stored, floats, safetensors};
@@ -163,6 +164,45 @@ fn ordinary_tensors_that_are_called_scale_are_converted() {
     }
 }
 
+/// What `text` becomes when one bf16 tensor of `len` elements becomes `to`, beside two elements of f32.
+fn rewritten(text: &str, len: usize, to: ElementType) -> String {
+    let mut weight = Tensor::from_bytes("w", Bf16, &[len], vec![0; 2 * len]).unwrap();
+    weight.convert_to(Target::new(to));
+    let tensors = [weight, Tensor::from_bytes("norm", F32, &[2], vec![0; 8]).unwrap()];
+    let mut new = Vec::new();
+    checkpoint::config::write(&checkpoint::config::read(text.as_bytes()).unwrap(), &tensors, &mut new)
+        .unwrap();
+    String::from_utf8(new).unwrap()
+}
+
+#[test]
+fn the_configuration_names_the_new_float_type() {
+    let text = r#"{"torch_dtype" : "bfloat16", "text": {"dtype": "bfloat16"}, "ids": {"dtype": "int64"}}"#;
+    assert_eq!(rewritten(text, 3, F16), text.replace("bfloat16", "float16"));
+    assert_eq!(rewritten(text, 1, F16), text, "most floats are not converted");
+    assert_eq!(rewritten(text, 3, I8), text);
+
+    let folder = Folder::with(&[]);
+    run(&[&"convert", &repo("samples/synthetic-fp8"), &folder.path("out"), &"--to=f32"]).text();
+    assert_eq!(
+        serde_json::from_slice::<Value>(&folder.read("out/config.json")).unwrap()["torch_dtype"],
+        "float32"
+    );
+}
+
+#[test]
+fn a_scheme_for_activations_alone_outlives_a_change_of_float_type() {
+    let text = r#"{"quantization_config": {"quant_method": "compressed-tensors", "kv_cache_scheme": {}}}"#;
+    assert_eq!(rewritten(text, 3, F16), text);
+}
+
+#[test]
+fn an_index_is_recognized_as_it_was_saved() {
+    let text = "\u{feff}{\"weight_map\": {}}";
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    assert!(index::recognize(text.as_bytes()) && index::recognize(&utf16) && !index::recognize(b"{}"));
+}
+
 #[test]
 fn a_scheme_is_cut_out_wherever_it_stands() {
     let scheme = r#""quantization_config": {"quant_method": "fp8"}"#;
@@ -170,8 +210,9 @@ fn a_scheme_is_cut_out_wherever_it_stands() {
         (format!("{{{scheme}}}"), "{}"),
         (format!(r#"{{{scheme}, "b": NaN}}"#), r#"{"b": NaN}"#),
         (format!(r#"{{"text_config": {{"a": 1, {scheme}}}}}"#), r#"{"text_config": {"a": 1}}"#),
+        (format!(r#"{{"text_config": {{{scheme}, "a": 1}}, {scheme}}}"#), r#"{"text_config": {"a": 1}}"#),
     ] {
-        assert_eq!(Config::read(text.as_bytes()).unwrap().text_without_scheme(), expected);
+        assert_eq!(rewritten(&text, 3, F16), expected);
     }
 }
 
@@ -180,7 +221,7 @@ fn a_scheme_is_cut_out_wherever_it_stands() {
 fn a_real_index_reads_and_its_missing_shard_is_named() {
     let path = shared("data/peer-files/checkpoints").join(INDEX);
     let shards = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"];
-    assert_eq!(Index::read(File::open(&path).unwrap()).unwrap().shards(), shards);
+    assert_eq!(index::read(File::open(&path).unwrap()).unwrap().shards(), shards);
     let folder = Folder::with(&[(INDEX, &std::fs::read(path).unwrap())]);
     assert!(folder.refusal(". out --to bf16").ends_with(&format!("{} is missing", shards[0])));
 }

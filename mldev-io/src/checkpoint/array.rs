@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use crate::error::Fault;
 use crate::{ElementType, Error, Result};
 
 /// The most dimensions of a tensor, as in numpy.
@@ -51,11 +52,11 @@ impl Dtype {
 /// The number of elements, if the widest type's bits can be counted for this shape and any part of it.
 pub(crate) fn count(shape: &[usize]) -> Result<usize> {
     if shape.len() > MAX_RANK {
-        return Err(Error::Length { what: "dimensions at most", expected: MAX_RANK, found: shape.len() });
+        return Err(Error::past_limit(format_args!("{} dimensions", shape.len()), MAX_RANK));
     }
     let bound = shape.iter().try_fold(1_usize, |product, &size| product.checked_mul(size.max(1)));
     let fits = bound.is_some_and(|bound| (bound as u64).checked_mul(64).is_some());
-    if fits { Ok(shape.iter().product()) } else { Err(Error::ShapeOverflow) }
+    if fits { Ok(shape.iter().product()) } else { Err(Fault::ShapeOverflow.into()) }
 }
 
 trait Seekable: Read + Seek + Send {}

@@ -1,164 +1,155 @@
-//! The part of a model's `config.json` that says how its weights are quantized.
+//! The parts of a model's `config.json` that say how its weights are stored.
+//!
+//! Only those are parsed and rewritten. They can be nested, and real files have Python's `Infinity` elsewhere.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::ops::Range;
 
 use serde_json::Value;
 
-use super::granularity::Granularity;
 use super::json_problem;
-use crate::{Error, Result, file};
+use super::scheme::{Scheme, schemes};
+use super::tensor::Tensor;
+use crate::{ElementType, Error, Result, file};
 
 /// The largest configuration that is read. Those with a classifier's labels reach about 1 MiB.
 const MAX_BYTES: u64 = 64 << 20;
 /// The keys under which a scheme is described: by Transformers, by early compressed-tensors and by MLX.
 const KEYS: [&str; 3] = ["\"quantization_config\"", "\"compression_config\"", "\"quantization\""];
-/// The formats of compressed-tensors that store one code per element.
-const FORMATS: [&str; 3] = ["float-quantized", "int-quantized", "naive-quantized"];
-/// The tiles of DeepSeek's scheme, which Transformers takes as the default.
-pub(super) const USUAL_TILES: Granularity = Granularity::Tiles { rows: 128, columns: 128 };
-
-/// One way in which a checkpoint's weights may be scaled.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Scheme {
-    /// `None` if the scales' shape decides.
-    pub granularity: Option<Granularity>,
-    /// Whether the codes are integers or floats.
-    pub integer: bool,
-    pub needs_zero_points: bool,
-}
+/// The keys that name the type in which Transformers loads a model: its old one and its new one.
+const TYPE_KEYS: [&str; 2] = ["\"torch_dtype\"", "\"dtype\""];
+const TYPES: [(ElementType, &str); 4] = [
+    (ElementType::F64, "\"float64\""),
+    (ElementType::F32, "\"float32\""),
+    (ElementType::F16, "\"float16\""),
+    (ElementType::Bf16, "\"bfloat16\""),
+];
 
 /// A model's `config.json`. Known schemes are `fp8`, and `compressed-tensors` with unpacked weights.
 #[derive(Clone, Debug)]
 pub struct Config {
     text: String,
-    /// Where the scheme's key and value stand.
-    span: Option<Range<usize>>,
+    /// Where the scheme's key and value stand. A model of several parts can repeat them for each.
+    spans: Vec<Range<usize>>,
     /// Empty if the model is not quantized.
     pub(super) schemes: Vec<Scheme>,
 }
 
 impl Config {
-    /// Reads a configuration.
-    ///
-    /// # Errors
-    /// If it describes a scheme that is not known, or that description is damaged.
-    pub fn read(reader: impl Read) -> Result<Self> {
-        let text = file::text(reader, MAX_BYTES)?;
-        // Only this one value is parsed. It can be nested, and Python writes `Infinity` elsewhere in real files.
-        for (start, key) in KEYS.iter().flat_map(|key| text.match_indices(key)) {
-            let Some(rest) = text[start + key.len()..].trim_start().strip_prefix(':') else { continue };
-            if !rest.trim_start().starts_with('{') {
-                continue;
-            }
-            let line = |at: usize| text[..at].matches('\n').count() as u64 + 1;
-            let (value_start, mut values) =
-                (text.len() - rest.len(), serde_json::Deserializer::from_str(rest).into_iter());
-            let damaged = |error: serde_json::Error| {
-                Error::on_line(line(value_start) + error.line() as u64 - 1, json_problem(&error))
-            };
-            let value: Value = values.next().transpose().map_err(damaged)?.unwrap_or_default();
-            if value.as_object().is_some_and(|object| !object.is_empty()) {
-                let schemes = schemes(&value).map_err(|problem| Error::on_line(line(start), problem))?;
-                let span = Some(start..value_start + values.byte_offset());
-                return Ok(Self { text, span, schemes });
-            }
-        }
-        Ok(Self { text, span: None, schemes: Vec::new() })
-    }
-
     /// The file's text.
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// The file's text without the description of its scheme, for weights that have left that scheme.
-    pub fn text_without_scheme(&self) -> String {
-        let Some(span) = &self.span else { return self.text.clone() };
-        let (before, after) = (&self.text[..span.start], &self.text[span.end..]);
-        match after.trim_start().strip_prefix(',') {
-            Some(later) => [before, later.trim_start()].concat(),
-            None => [before.trim_end().trim_end_matches(','), after].concat(),
-        }
+    /// Those of `tensors` that keep this scheme's scales although [`write()`] drops the scheme, because others
+    /// leave it. Other programs would ignore their scales.
+    pub fn stranded<'a>(&self, tensors: &'a [Tensor]) -> impl Iterator<Item = &'a Tensor> + use<'a> {
+        let is_cut = !self.spans.is_empty() && !self.describes(tensors);
+        tensors.iter().filter(move |tensor| is_cut && keeps_scales(tensor))
+    }
+
+    /// Whether the scheme holds for what `tensors` become, as it does when only norms and biases change type.
+    fn describes(&self, tensors: &[Tensor]) -> bool {
+        let mut converted =
+            tensors.iter().filter_map(|tensor| Some((tensor, tensor.target.as_ref()?))).peekable();
+        let is_needed = self.schemes.is_empty() || tensors.iter().any(keeps_scales);
+        converted.peek().is_none()
+            || is_needed
+                && converted.all(|(tensor, target)| tensor.scaling.is_none() && target.element.is_real())
     }
 }
 
-fn unknown(key: &str, found: &Value, expected: &str) -> String {
-    let found = match found {
-        Value::Null => "missing".to_owned(),
-        Value::String(text) => file::quote(text),
-        other => file::quote(&other.to_string()),
-    };
-    format!("unknown scale scheme: `{key}` is {found}, expected {expected}")
+fn keeps_scales(tensor: &Tensor) -> bool {
+    tensor.scaling.is_some() && tensor.target.is_none()
 }
 
-fn schemes(config: &Value) -> Result<Vec<Scheme>, String> {
-    match config["quant_method"].as_str() {
-        Some("fp8") => {
-            if !matches!(config["fmt"].as_str(), None | Some("e4m3" | "e5m2")) {
-                return Err(unknown("fmt", &config["fmt"], "`e4m3` or `e5m2`"));
+/// Where `key` stands in `text` as a key, and where its value starts.
+fn members<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = (usize, usize)> + 'a {
+    text.match_indices(key).filter_map(|(start, key)| {
+        let value = text[start + key.len()..].trim_start().strip_prefix(':')?.trim_start();
+        Some((start, text.len() - value.len()))
+    })
+}
+
+/// Reads a configuration.
+///
+/// # Errors
+/// If it describes a scheme that is not known, that description is damaged, or the file is larger than 64 MiB.
+pub fn read(reader: impl Read) -> Result<Config> {
+    let text = file::text(reader, MAX_BYTES)?;
+    let line = |at: usize| text[..at].matches('\n').count() as u64 + 1;
+    let (mut spans, mut known) = (Vec::<Range<usize>>::new(), Vec::new());
+    for key in KEYS {
+        for (start, at) in members(&text, key) {
+            if !text[at..].starts_with('{') || spans.last().is_some_and(|last| start < last.end) {
+                continue;
             }
-            let has_blocks = !config["weight_block_size"].is_null();
-            let granularity = has_blocks.then(|| tiles(config, "weight_block_size")).transpose()?;
-            Ok(vec![Scheme { granularity, integer: false, needs_zero_points: false }])
+            let mut values = serde_json::Deserializer::from_str(&text[at..]).into_iter();
+            let damaged = |error: serde_json::Error| {
+                Error::at_line(line(at) + error.line() as u64 - 1, json_problem(&error))
+            };
+            let value: Value = values.next().transpose().map_err(damaged)?.unwrap_or_default();
+            if value.as_object().is_some_and(|object| !object.is_empty()) {
+                if spans.is_empty() {
+                    known = schemes(&value).map_err(|problem| Error::at_line(line(start), problem))?;
+                }
+                spans.push(start..at + values.byte_offset());
+            }
         }
-        Some("compressed-tensors") => compressed_tensors(config),
-        _ => Err(unknown("quant_method", &config["quant_method"], "`fp8` or `compressed-tensors`")),
+        if !spans.is_empty() {
+            break;
+        }
     }
+    Ok(Config { text, spans, schemes: known })
 }
 
-fn compressed_tensors(config: &Value) -> Result<Vec<Scheme>, String> {
-    let sparsity = &config["sparsity_config"]["format"];
-    if !matches!(sparsity.as_str(), None | Some("dense")) {
-        return Err(unknown("sparsity_config.format", sparsity, "`dense`"));
-    }
-    if config["transform_config"].as_object().is_some_and(|transforms| !transforms.is_empty()) {
-        return Err(unknown("transform_config", &config["transform_config"], "no transforms"));
-    }
-    let groups = config["config_groups"].as_object().into_iter().flat_map(|groups| groups.values());
-    let mut schemes = Vec::new();
-    for group in groups.filter(|group| !group["weights"].is_null()) {
-        let format = if group["format"].is_null() { &config["format"] } else { &group["format"] };
-        if !format.as_str().is_some_and(|format| FORMATS.contains(&format)) {
-            return Err(unknown("format", format, "`float-quantized`, `int-quantized` or `naive-quantized`"));
-        }
-        schemes.push(weight_scheme(&group["weights"])?);
-    }
-    if schemes.is_empty() && config["kv_cache_scheme"].is_null() && sparsity.is_null() {
-        return Err(unknown("config_groups", &config["config_groups"], "a group with `weights`"));
-    }
-    Ok(schemes)
-}
-
-fn weight_scheme(weights: &Value) -> Result<Scheme, String> {
-    let integer = match (weights["type"].as_str(), weights["num_bits"].as_u64()) {
-        (Some("int"), Some(2..=8)) => true,
-        (Some("float"), Some(8)) => false,
-        (Some("int" | "float"), _) => return Err(unknown("num_bits", &weights["num_bits"], "8")),
-        _ => return Err(unknown("type", &weights["type"], "`int` or `float`")),
+/// Writes the configuration of what `tensors`, all of a model's, were told to become.
+///
+/// That is the text of `old` with two changes. Its scheme is dropped if a weight gains, loses or changes scales.
+/// `torch_dtype` and `dtype` name the float type that tensors are converted to, if most unscaled floats have it then.
+pub fn write(old: &Config, tensors: &[Tensor], mut out: impl Write) -> Result<()> {
+    let text = if old.describes(tensors) { old.text.clone() } else { without(&old.text, &old.spans) };
+    let text = match new_type(tensors) {
+        Some(name) => TYPE_KEYS.iter().fold(text, |text, key| with_type(&text, key, name)),
+        None => text,
     };
-    let granularity = match weights["strategy"].as_str() {
-        Some("tensor") => Granularity::Tensor,
-        Some("channel") => Granularity::Axis(0),
-        Some("group") => match size(&weights["group_size"]) {
-            Some(size) => Granularity::Blocks { axis: -1, size },
-            None => return Err(unknown("group_size", &weights["group_size"], "a positive integer")),
-        },
-        Some("block") => tiles(weights, "block_structure")?,
-        _ => {
-            return Err(unknown("strategy", &weights["strategy"], "`tensor`, `channel`, `group` or `block`"));
+    out.write_all(text.as_bytes())?;
+    Ok(out.flush()?)
+}
+
+/// `text` less the members at `spans`, each with one comma.
+fn without(text: &str, spans: &[Range<usize>]) -> String {
+    let (mut kept, mut done) = (String::new(), 0);
+    for span in spans {
+        kept += &text[done..span.start];
+        done = span.end;
+        match text[done..].trim_start().strip_prefix(',') {
+            Some(later) => done = text.len() - later.trim_start().len(),
+            None => kept.truncate(kept.trim_end().trim_end_matches(',').len()),
         }
-    };
-    Ok(Scheme { granularity: Some(granularity), integer, needs_zero_points: weights["symmetric"] == false })
-}
-
-fn size(value: &Value) -> Option<usize> {
-    value.as_f64().filter(|size| *size >= 1.0 && size.fract() == 0.0).map(|size| size as usize)
-}
-
-fn tiles(object: &Value, key: &str) -> Result<Granularity, String> {
-    match object[key].as_array().map(|sizes| sizes.iter().map(size).collect::<Vec<_>>()).as_deref() {
-        Some(&[Some(rows), Some(columns)]) => Ok(Granularity::Tiles { rows, columns }),
-        _ => Err(unknown(key, &object[key], "two positive integers")),
     }
+    kept + &text[done..]
+}
+
+/// `text` with `name` wherever `key` names a float type.
+fn with_type(text: &str, key: &str, name: &str) -> String {
+    let (mut new, mut done) = (String::new(), 0);
+    for (_, at) in members(text, key) {
+        if let Some((_, old)) = TYPES.iter().find(|(_, old)| text[at..].starts_with(old)) {
+            new.extend([&text[done..at], name]);
+            done = at + old.len();
+        }
+    }
+    new + &text[done..]
+}
+
+/// The name of the float type that tensors are converted to, if it then holds most elements of any float type.
+fn new_type(tensors: &[Tensor]) -> Option<&'static str> {
+    let target = |tensor: &Tensor| tensor.target.as_ref().map(|target| target.element);
+    let elements = |element| {
+        let holders = tensors.iter().filter(|tensor| target(tensor).or(tensor.element) == Some(element));
+        holders.map(|tensor| tensor.elements() as u128).sum::<u128>()
+    };
+    let (element, name) = TYPES.into_iter().max_by_key(|&(element, _)| elements(element))?;
+    tensors.iter().any(|tensor| target(tensor) == Some(element)).then_some(name)
 }

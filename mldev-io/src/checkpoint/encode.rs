@@ -11,6 +11,7 @@ use super::scales::{BandScales, spread, zero_point_bytes};
 use super::sink::Sink;
 use super::source::{Codes, Values};
 use super::target::Target;
+use crate::engine::bytes;
 use crate::{E8m0, Loss, Mx, Result, ValueRange, quantize_bytes};
 
 pub(super) fn run(plan: &Plan<'_>, mut sink: Sink<'_, '_>, outcome: &mut Outcome) -> Result<()> {
@@ -79,11 +80,14 @@ impl Encoder<'_, '_, '_> {
         let mut scales = self.choose_scales(band)?;
         let params = scales.params(self.target.params, element, band)?;
         for chunk in chunks(&band.elements) {
-            let params = params.starting_at(chunk.start - band.elements.start);
             let values = self.values.read(chunk.clone())?;
             self.codes.resize((chunk.len() * element.bits()).div_ceil(8), 0);
-            quantize_bytes(real, values, element, &mut self.codes, params)?;
-            self.loss.measure(real, values, element, &self.codes, params)?;
+            params.for_each_part(chunk.start - band.elements.start, chunk.len(), |part, params| {
+                let values = &values[bytes(&part, real.bits())];
+                let codes = &mut self.codes[bytes(&part, element.bits())];
+                quantize_bytes(real, values, element, codes, params)?;
+                self.loss.measure(real, values, element, codes, params)
+            })?;
             self.sink.codes(&self.codes, chunk.len())?;
         }
         Ok(scales)

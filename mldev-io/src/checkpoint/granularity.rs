@@ -5,12 +5,16 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::CHUNK;
+use crate::error::Fault;
+use crate::groups::{resolve, split};
 use crate::{Error, Groups, Mx, Result};
 
 /// The most scales that are held at once: those along one axis, or those of one row of blocks.
 const MAX_SCALES: usize = 1 << 22;
 
 /// Which elements share a scale. Unlike [`Groups`], it suits many shapes. Negative axes count from the end.
+///
+/// With `serde` it has the form that converted files store, such as `{"axis": 0}`.
 // The serialized form is part of the stored record, whose format is promised for good.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -49,12 +53,6 @@ pub(super) struct Band {
     pub row_len: usize,
 }
 
-fn resolve(axis: isize, shape: &[usize]) -> Result<usize> {
-    let rank = shape.len();
-    let index = if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis.unsigned_abs()) };
-    index.filter(|&index| index < rank).ok_or(Error::Axis { axis, rank })
-}
-
 impl Granularity {
     /// The shape of the scales of a tensor. It has the tensor's rank, except that one scale for the whole
     /// tensor has none.
@@ -65,7 +63,7 @@ impl Granularity {
         let cut = |mut shape: Vec<usize>, axis, size| {
             let axis = resolve(axis, &shape)?;
             if size == 0 {
-                return Err(Error::EmptyBlock);
+                return Err(Fault::EmptyBlock.into());
             }
             shape[axis] = shape[axis].div_ceil(size);
             Ok(shape)
@@ -87,10 +85,7 @@ impl Granularity {
     /// The band that holds `element`. It is no longer than [`CHUNK`] unless one row of blocks is.
     /// The shape must suit this granularity, and only [`Self::Tensor`] may have an empty one.
     pub(super) fn band(self, shape: &[usize], element: usize) -> Result<Band> {
-        let around = |axis| {
-            let axis = resolve(axis, shape)?;
-            Ok::<_, Error>([shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()])
-        };
+        let around = |axis| split(shape, axis);
         let whole = |groups: Groups| Band {
             elements: 0..groups.elements(),
             scales: 0..groups.count(),
@@ -109,8 +104,8 @@ impl Granularity {
             Self::Mx => tiled(around(-1)?, [Mx::BLOCK, 1], element)?,
         };
         if band.scales.len() > MAX_SCALES {
-            let what = "scales at most along an axis or in a row of blocks";
-            return Err(Error::Length { what, expected: MAX_SCALES, found: band.scales.len() });
+            let found = format!("{} scales along an axis or in a row of blocks", band.scales.len());
+            return Err(Error::past_limit(found, MAX_SCALES));
         }
         Ok(band)
     }

@@ -28,21 +28,19 @@ impl Images {
         let (width, [_, c, h, w]) = (element.bits() / 8, batch(shape)?);
         let stored_bytes = layout.array([1, c, h, w], width)?.iter().product::<usize>() * width;
         if stored_bytes > MAX_BYTES {
-            return Err(Error::Length {
-                what: "bytes at most in an image",
-                expected: MAX_BYTES,
-                found: stored_bytes,
-            });
+            return Err(Error::past_limit(format_args!("an image of {stored_bytes} bytes"), MAX_BYTES));
         }
         Ok(Some(Self { layout, shape: [1, c, h, w], width, plain_bytes: c * h * w * width, stored_bytes }))
     }
 
     pub fn pack(&self, plain: &[u8], stored: &mut Vec<u8>) -> Result<()> {
+        make_room(stored, self.stored_bytes)?;
         stored.resize(self.stored_bytes, 0);
         self.rearrange(Layout::Nchw, plain, self.layout, stored)
     }
 
     pub fn unpack(&self, stored: &[u8], plain: &mut Vec<u8>) -> Result<()> {
+        make_room(plain, self.plain_bytes)?;
         plain.resize(self.plain_bytes, 0);
         self.rearrange(self.layout, stored, Layout::Nchw, plain)
     }
@@ -57,11 +55,17 @@ impl Images {
     }
 }
 
+/// Lets `buffer` hold an image of `bytes`. Images are the only buffers large enough for that to fail.
+pub(super) fn make_room(buffer: &mut Vec<u8>, bytes: usize) -> Result<()> {
+    let short = |_| Error::invalid(format!("there is not enough memory for an image of {bytes} bytes"));
+    buffer.try_reserve_exact(bytes.saturating_sub(buffer.len())).map_err(short)
+}
+
 fn batch(shape: &[usize]) -> Result<[usize; 4]> {
     match *shape {
         [n, c, h, w] => Ok([n, c, h, w]),
         [c, h, w] => Ok([1, c, h, w]),
-        _ => Err(Error::Length { what: "dimensions (or 3, for one image)", expected: 4, found: shape.len() }),
+        _ => Err(Error::invalid(format!("found {} dimensions, expected 4, or 3 for one image", shape.len()))),
     }
 }
 

@@ -46,24 +46,6 @@ impl TryFrom<String> for FileName {
 }
 
 impl Index {
-    /// Whether `head`, the start of a file as UTF-8, is an index.
-    pub fn recognize(head: &[u8]) -> bool {
-        head.trim_ascii_start().starts_with(b"{") && String::from_utf8_lossy(head).contains("\"weight_map\"")
-    }
-
-    /// Reads an index.
-    ///
-    /// # Errors
-    /// If it is damaged, empty or larger than 100 MiB, or names a shard in another folder.
-    pub fn read(reader: impl Read) -> Result<Self> {
-        let content: Content = serde_json::from_str(&file::text(reader, MAX_BYTES)?)
-            .map_err(|error| Error::on_line(error.line() as u64, json_problem(&error)))?;
-        if content.weight_map.is_empty() {
-            return Err(Error::on_line(1, "`weight_map` names no tensor"));
-        }
-        Ok(Self(content))
-    }
-
     /// The shards' file names, sorted.
     pub fn shards(&self) -> Vec<&str> {
         self.0.weight_map.values().map(|name| name.0.as_str()).collect::<BTreeSet<_>>().into_iter().collect()
@@ -79,26 +61,45 @@ impl Index {
             None => Ok(()),
         }
     }
+}
 
-    /// Writes the index of converted shards, given the file name of each outcome. This index's other
-    /// metadata is kept.
-    pub fn write_for<'a>(
-        &self,
-        outcomes: impl IntoIterator<Item = (&'a str, &'a Outcome)>,
-        mut out: impl Write,
-    ) -> Result<()> {
-        let (mut weight_map, mut total) = (BTreeMap::new(), 0);
-        for (shard, outcome) in outcomes {
-            total += outcome.bytes;
-            for array in &outcome.arrays {
-                if weight_map.insert(array.clone(), FileName(shard.to_owned())).is_some() {
-                    return Err(Error::in_tensor(array, "two shards would have a tensor of this name"));
-                }
+/// Whether `head`, the start of a file as it is stored, is an index.
+pub fn recognize(head: &[u8]) -> bool {
+    file::text(head, MAX_BYTES)
+        .is_ok_and(|text| text.trim_start().starts_with('{') && text.contains("\"weight_map\""))
+}
+
+/// Reads an index.
+///
+/// # Errors
+/// If it is damaged, empty or larger than 100 MiB, or names a shard in another folder.
+pub fn read(reader: impl Read) -> Result<Index> {
+    let content: Content = serde_json::from_str(&file::text(reader, MAX_BYTES)?)
+        .map_err(|error| Error::at_line(error.line() as u64, json_problem(&error)))?;
+    if content.weight_map.is_empty() {
+        return Err(Error::invalid("`weight_map` names no tensor"));
+    }
+    Ok(Index(content))
+}
+
+/// Writes the index of converted shards, given the file name of each outcome. Of `old`, the metadata other
+/// than the size is kept.
+pub fn write<'a>(
+    old: &Index,
+    outcomes: impl IntoIterator<Item = (&'a str, &'a Outcome)>,
+    mut out: impl Write,
+) -> Result<()> {
+    let (mut weight_map, mut total) = (BTreeMap::new(), 0);
+    for (shard, outcome) in outcomes {
+        total += outcome.bytes;
+        for array in &outcome.arrays {
+            if weight_map.insert(array.clone(), FileName(shard.to_owned())).is_some() {
+                return Err(Error::in_tensor(array, "two shards would have a tensor of this name"));
             }
         }
-        let mut metadata = self.0.metadata.clone().unwrap_or_default();
-        metadata.insert("total_size".to_owned(), total.into());
-        let content = Content { metadata: Some(metadata), weight_map };
-        Ok(writeln!(out, "{}", serde_json::to_string_pretty(&content).map_err(io::Error::from)?)?)
     }
+    let mut metadata = old.0.metadata.clone().unwrap_or_default();
+    metadata.insert("total_size".to_owned(), total.into());
+    let content = Content { metadata: Some(metadata), weight_map };
+    Ok(writeln!(out, "{}", serde_json::to_string_pretty(&content).map_err(io::Error::from)?)?)
 }

@@ -10,7 +10,7 @@ use super::image::stored_shape;
 use super::record::Entry;
 use super::scales::zero_point_type;
 use super::sink::Sink;
-use super::tensor::Tensor;
+use super::tensor::{Tensor, check_count};
 use crate::layout::Layout;
 use crate::{ElementType, Error, Loss, Result, ValueRange};
 
@@ -82,6 +82,7 @@ pub(crate) struct Plan<'a> {
 impl<'a> Plan<'a> {
     /// The plans of tensors that share a file. A scale whose name is taken gets a number after it.
     pub fn of_all(tensors: &'a [Tensor]) -> Result<Vec<Self>> {
+        check_count(tensors)?;
         let mut taken = HashSet::new();
         if let Some(twice) = tensors.iter().find(|tensor| !taken.insert(tensor.name().to_owned())) {
             return Err(Error::in_tensor(twice.name(), "two tensors have this name"));
@@ -120,6 +121,12 @@ impl<'a> Plan<'a> {
             Self { tensor, element, layout, granularity: None, codes, scales: None, zero_points: None };
         if let Some(target) = &tensor.target {
             plan.granularity = target.granularity_for(&tensor.shape)?;
+            // No band has more scales than the first, so their limit is met before any tensor is converted.
+            for granularity in plan.granularity.iter().chain(&tensor.granularity()) {
+                if tensor.elements() > 0 {
+                    granularity.band(&tensor.shape, 0)?;
+                }
+            }
             if let Some(granularity) = plan.granularity {
                 let shape = granularity.scale_shape(&tensor.shape)?;
                 let slot =

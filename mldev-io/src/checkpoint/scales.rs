@@ -6,7 +6,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::array::Array;
 use super::granularity::{Band, Granularity};
-use crate::{E8m0, ElementType, Error, Mx, Params, Result, Scale, TensorParams, dequantize_bytes};
+use crate::error::Fault;
+use crate::{E8m0, ElementType, Error, Groups, Mx, Params, Result, Scale, TensorParams, dequantize_bytes};
 
 /// Where a tensor's scales are, and which elements each one serves.
 #[derive(Clone, Debug)]
@@ -93,24 +94,58 @@ impl BandScales {
     }
 
     /// The parameters of the whole band, for codes of type `element`.
-    pub fn params(&mut self, base: Params, element: ElementType, band: &Band) -> Result<TensorParams<'_>> {
+    pub fn params(&mut self, base: Params, element: ElementType, band: &Band) -> Result<BandParams<'_>> {
         if !self.powers.is_empty() {
-            return Mx::new(element)?.with_row_len(band.row_len).params(band.elements.len(), &self.powers);
+            let mx = Mx::new(element)?.with_row_len(band.row_len);
+            return mx.params(band.elements.len(), &self.powers).map(BandParams::Whole);
         }
         if let [only] = self.scales[..] {
             // A multiplier does not survive the way through its reciprocal, so it is left in place.
             let base = if base.scale().get() == only { base } else { base.with_scale(Scale::new(only)?) };
-            return Ok(base.with_zero_point(self.zero_points.first().copied().unwrap_or(0)).into());
+            let params = base.with_zero_point(self.zero_points.first().copied().unwrap_or(0));
+            return Ok(BandParams::Whole(params.into()));
         }
-        let narrow = |&found: &i128| {
-            i32::try_from(found).map_err(|_| Error::ZeroPoint { found, element: ElementType::I32 })
-        };
-        self.narrow_zero_points = self.zero_points.iter().map(narrow).collect::<Result<_>>()?;
         let params = TensorParams::new(base, band.groups, &self.scales)?;
         if self.zero_points.is_empty() {
-            Ok(params)
-        } else {
-            params.with_zero_points(&self.narrow_zero_points)
+            return Ok(BandParams::Whole(params));
+        }
+        if let Ok(narrow) = self.zero_points.iter().map(|&zero_point| i32::try_from(zero_point)).collect() {
+            self.narrow_zero_points = narrow;
+            return params.with_zero_points(&self.narrow_zero_points).map(BandParams::Whole);
+        }
+        // Only types of whole bytes pass this, so their buffers can be cut anywhere.
+        self.zero_points.iter().try_for_each(|&zero_point| element.check_zero_point(zero_point))?;
+        Ok(BandParams::ByGroup(base, band.groups, &self.scales, &self.zero_points))
+    }
+}
+
+pub(super) enum BandParams<'a> {
+    Whole(TensorParams<'a>),
+    /// For zero points that are too wide for [`TensorParams`], as those of `uint32` are.
+    ByGroup(Params, Groups, &'a [f32], &'a [i128]),
+}
+
+impl BandParams<'_> {
+    /// Visits `len` elements from element `start` of the band, in parts that one call can convert.
+    pub fn for_each_part(
+        &self,
+        start: usize,
+        len: usize,
+        mut visit: impl FnMut(Range<usize>, TensorParams<'_>) -> Result<()>,
+    ) -> Result<()> {
+        match *self {
+            Self::Whole(params) => visit(0..len, params.starting_at(start)),
+            Self::ByGroup(base, groups, scales, zero_points) => {
+                let mut result = Ok(());
+                groups.for_each_part(start, len, |part, group| {
+                    if result.is_ok() {
+                        let params =
+                            base.with_scale(Scale(scales[group])).with_zero_point(zero_points[group]);
+                        result = visit(part, params.into());
+                    }
+                });
+                result
+            }
         }
     }
 }
@@ -163,7 +198,7 @@ fn part(array: &Array, range: &Range<usize>) -> Result<Vec<u8>> {
 
 fn floats(array: &Array, range: &Range<usize>) -> Result<Vec<f32>> {
     let mut values = vec![0.0_f32; range.len()];
-    let element = array.dtype.element().ok_or(Error::UnknownElementType)?;
+    let element = array.dtype.element().ok_or(Fault::UnknownElementType)?;
     dequantize_bytes(
         element,
         &part(array, range)?,

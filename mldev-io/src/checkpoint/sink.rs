@@ -2,7 +2,7 @@
 
 use super::CHUNK;
 use super::array::{Array, Dtype};
-use super::image::Images;
+use super::image::{Images, make_room};
 use super::plan::{Output, Part, Plan, Slot};
 use crate::Result;
 
@@ -92,6 +92,7 @@ impl<'a, 'b> Sink<'a, 'b> {
     }
 
     fn append_to_images(&mut self, images: Images, mut codes: &[u8]) -> Result<()> {
+        make_room(&mut self.pending, images.plain_bytes)?;
         let mut packed = std::mem::take(&mut self.packed);
         while !codes.is_empty() {
             let (part, later) = codes.split_at(codes.len().min(images.plain_bytes - self.pending.len()));

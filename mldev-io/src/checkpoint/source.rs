@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use super::array::Dtype;
 use super::granularity::Band;
-use super::image::Images;
+use super::image::{Images, make_room};
 use super::scales::BandScales;
 use super::tensor::Tensor;
+use crate::engine::bytes;
 use crate::{ElementType, Params, Result, dequantize_bytes};
 
 pub(super) struct Codes<'a> {
@@ -50,6 +51,7 @@ impl<'a> Codes<'a> {
             let (image, skipped) = (bytes.start / images.plain_bytes, bytes.start % images.plain_bytes);
             if self.image != Some(image) {
                 let mut stored = Vec::new();
+                make_room(&mut stored, images.stored_bytes)?;
                 self.tensor.array.read(
                     Dtype::Number(self.element),
                     (image * images.stored_bytes) as u64,
@@ -130,13 +132,11 @@ impl<'a> Values<'a> {
             let (values, later) = rest.split_at_mut(part.len() * size_of::<f32>());
             let skipped = part.start - band.elements.start;
             (window.start, rest) = (part.end, later);
-            dequantize_bytes(
-                element,
-                self.codes.read(part)?,
-                self.real,
-                values,
-                params.starting_at(skipped),
-            )?;
+            let codes = self.codes.read(part.clone())?;
+            params.for_each_part(skipped, part.len(), |part, params| {
+                let (codes, values) = (&codes[bytes(&part, element.bits())], &mut values[bytes(&part, 32)]);
+                dequantize_bytes(element, codes, self.real, values, params)
+            })?;
         }
         Ok(())
     }

@@ -80,8 +80,9 @@ impl Target {
         let count = self.granularity.scale_shape(shape)?.iter().product();
         if self.granularity == Granularity::Mx {
             Mx::new(self.element)?;
-            let given = self.given.as_ref().map_or(0, |(scales, _)| scales.len());
-            Error::check_length("given scales, since MX chooses its own", 0, given)?;
+            if self.given.is_some() {
+                return Err(Error::invalid("found given scales, expected none, since MX chooses its own"));
+            }
         }
         if let Some((scales, zero_points)) = &self.given {
             check_given(scales, zero_points, self.element, count)?;

@@ -12,7 +12,7 @@ use super::scales::{Scaling, check_given, spread, zero_point_bytes, zero_point_t
 use super::source::Values;
 use super::target::Target;
 use crate::layout::Layout;
-use crate::{ElementType, Error, Params, Result, npy, quantize_bytes, safetensors};
+use crate::{ElementType, Error, Groups, Params, Result, npy, quantize_bytes, safetensors};
 
 /// The ends of the names of scales that a runtime applies to activations. They belong to no weight.
 const ACTIVATION_PARAMETERS: [&str; 10] = [
@@ -28,6 +28,16 @@ const ACTIVATION_PARAMETERS: [&str; 10] = [
     ".v_zero_point",
 ];
 
+/// The most tensors that are read or written together. A model of a trillion parameters has about 70,000.
+const MAX_TENSORS: usize = 500_000;
+
+pub(super) fn check_count(tensors: &[Tensor]) -> Result<()> {
+    if tensors.len() > MAX_TENSORS {
+        return Err(Error::past_limit(format_args!("{} tensors", tensors.len()), MAX_TENSORS));
+    }
+    Ok(())
+}
+
 /// A tensor in an open file, with its scales. Its elements are read only when they are needed.
 ///
 /// A writer copies it bit for bit, unless it was told to [convert](Self::convert_to) or to
@@ -39,8 +49,8 @@ pub struct Tensor {
     pub(super) element: Option<ElementType>,
     pub(super) shape: Vec<usize>,
     pub(super) layout: Layout,
-    pub(super) scaling: Option<Scaling>,
-    pub(super) target: Option<Target>,
+    pub(super) scaling: Option<Box<Scaling>>,
+    pub(super) target: Option<Box<Target>>,
     pub(super) new_layout: Option<Layout>,
 }
 
@@ -48,6 +58,16 @@ impl Tensor {
     pub(crate) fn plain(array: Array) -> Self {
         let (element, shape, layout) = (array.dtype.element(), array.shape.clone(), Layout::Nchw);
         Self { array, shard: 0, element, shape, layout, scaling: None, target: None, new_layout: None }
+    }
+
+    /// A row-major tensor in memory, to be written to a file. `bytes` is a raw buffer as
+    /// [`quantize_bytes`] takes and fills them. [`declare_scales`](Self::declare_scales) gives codes their scales.
+    ///
+    /// # Errors
+    /// If the shape takes another number of bytes.
+    pub fn from_bytes(name: &str, element: ElementType, shape: &[usize], bytes: Vec<u8>) -> Result<Self> {
+        let mut tensor = Self::plain(Array::in_memory(name.to_owned(), element, shape.to_vec(), bytes));
+        tensor.declare(None, Some(shape), None).map(|()| tensor)
     }
 
     /// Its name.
@@ -127,7 +147,7 @@ impl Tensor {
         let side = safetensors::read(side)?;
         let mut entries = side.record.iter().flat_map(|record| &record.tensors);
         let (Some((name, entry)), None) = (entries.next(), entries.next()) else {
-            return Err(Error::at(8, "expected a side file's record of one tensor"));
+            return Err(Error::at_offset(8, "expected a side file's record of one tensor"));
         };
         let mut described = Self::plain(self.array.clone());
         described.rename(name);
@@ -253,13 +273,13 @@ impl Tensor {
         scaling
             .check(self.number_type()?, &self.shape)
             .map_err(|problem| Error::in_tensor(self.name(), problem))?;
-        self.scaling = Some(scaling);
+        self.scaling = Some(Box::new(scaling));
         Ok(())
     }
 
     /// Has writers convert it. Its own scales are applied first.
     pub fn convert_to(&mut self, target: Target) {
-        self.target = Some(target);
+        self.target = Some(Box::new(target));
     }
 
     /// Has writers lay it out anew. It must have four dimensions, or three for one image.
@@ -269,10 +289,8 @@ impl Tensor {
 
     /// Fills `values` with its real values from element `start` on, in NCHW order, with its scales applied.
     pub fn read(&self, start: usize, values: &mut [f32]) -> Result<()> {
-        let (len, total) = (values.len(), self.elements());
-        if start > total || len > total - start {
-            return Err(Error::Window { start, len, total });
-        }
+        let len = values.len();
+        Groups::per_tensor(self.elements()).check_window(start, len)?;
         let mut source = Values::new(self)?;
         let real = source.real;
         let read = source.read(start..start + len).map_err(|error| error.within(self.name()))?;

@@ -23,23 +23,28 @@ pub(super) struct Header {
 pub(super) fn read(mut reader: impl Read, size: u64) -> Result<Header> {
     let mut start = [0; 12];
     if size < start.len() as u64 {
-        return Err(Error::at(size, "the file ends before its header"));
+        return Err(Error::at_offset(size, "the file ends before its header"));
     }
     reader.read_exact(&mut start)?;
     if !start.starts_with(MAGIC) {
-        return Err(Error::at(0, "expected `\\x93NUMPY`"));
+        return Err(Error::at_offset(0, "expected `\\x93NUMPY`"));
     }
     let (offset, length) = match start[6] {
         1 => (10, u32::from_le_bytes([start[8], start[9], 0, 0])),
         2 | 3 => (12, u32::from_le_bytes([start[8], start[9], start[10], start[11]])),
-        other => return Err(Error::at(6, format!("found format version {other}, expected 1, 2 or 3"))),
+        other => {
+            return Err(Error::at_offset(6, format!("found format version {other}, expected 1, 2 or 3")));
+        }
     };
     if length > MAX_BYTES {
-        return Err(Error::at(8, format!("the header claims {length} bytes; the limit is {MAX_BYTES}")));
+        return Err(Error::at_offset(
+            8,
+            format!("the header claims {length} bytes; the limit is {MAX_BYTES}"),
+        ));
     }
     let data_offset = offset as u64 + u64::from(length);
     if data_offset > size {
-        return Err(Error::at(size, format!("the file ends inside its header of {length} bytes")));
+        return Err(Error::at_offset(size, format!("the file ends inside its header of {length} bytes")));
     }
     let mut text = vec![0; length as usize];
     start[offset..].chain(reader).read_exact(&mut text)?;
@@ -74,7 +79,7 @@ impl<'a> Cursor<'a> {
                 "shape" => shape = Some((offset, self.tuple()?)),
                 _ => {
                     let expected = "`descr`, `fortran_order` or `shape`";
-                    return Err(Error::at(
+                    return Err(Error::at_offset(
                         offset,
                         format!("found {}, expected {expected}", file::quote(&key)),
                     ));
@@ -85,7 +90,10 @@ impl<'a> Cursor<'a> {
         let (Some((descr_offset, descr)), Some(fortran_order), Some((shape_offset, shape))) =
             (descr, fortran_order, shape)
         else {
-            return Err(Error::at(self.offset(), "the header lacks `descr`, `fortran_order` or `shape`"));
+            return Err(Error::at_offset(
+                self.offset(),
+                "the header lacks `descr`, `fortran_order` or `shape`",
+            ));
         };
         Ok(Header { descr, descr_offset, fortran_order, shape, shape_offset, data_offset: self.end })
     }
@@ -143,6 +151,6 @@ impl<'a> Cursor<'a> {
 
     fn unexpected(&self, expected: &str) -> Error {
         let found = file::quote(String::from_utf8_lossy(&self.rest[..self.rest.len().min(12)]).trim_end());
-        Error::at(self.offset(), format!("found {found}, expected {expected}"))
+        Error::at_offset(self.offset(), format!("found {found}, expected {expected}"))
     }
 }

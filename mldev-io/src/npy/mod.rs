@@ -53,15 +53,16 @@ pub fn read(
     let code = header.descr.trim_start_matches(['<', '>', '|', '=']);
     let Some(&(_, dtype)) = DTYPES.iter().find(|(known, _)| *known == code) else {
         let problem = format!("found dtype {}, expected a float or an integer", file::quote(&header.descr));
-        return Err(Error::at(header.descr_offset, problem));
+        return Err(Error::at_offset(header.descr_offset, problem));
     };
     let shape: Vec<usize> = header.shape.iter().map(|&size| size.try_into().unwrap_or(usize::MAX)).collect();
-    let bytes = dtype.size_of(&shape).map_err(|error| Error::at(header.shape_offset, error.to_string()))?;
+    let bytes =
+        dtype.size_of(&shape).map_err(|error| Error::at_offset(header.shape_offset, error.to_string()))?;
     let (offset, found) = (header.data_offset, size - header.data_offset);
     if found != bytes {
         let problem =
             format!("found {found} bytes of data, expected {bytes} for `{}` {shape:?}", header.descr);
-        return Err(Error::at(offset + found.min(bytes), problem));
+        return Err(Error::at_offset(offset + found.min(bytes), problem));
     }
     let (file, offset) = if header.fortran_order && bytes > 0 && shape.len() > 1 {
         reorder::to_row_major(&mut file, offset, &mut scratch, &header.shape, dtype.bits() / 8)?;

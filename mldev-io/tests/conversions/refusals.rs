@@ -35,7 +35,7 @@ fn bad_shapes() {
         &format!("a tensor of rank 0 has no axis {}", isize::MIN),
     );
     assert_refused(Groups::blocked(&[2, 3], 0, 0), "the block size is 0, expected at least 1");
-    assert!(matches!(Groups::tiled(&[usize::MAX, 2], 1, 1), Err(Error::ShapeOverflow)));
+    assert!(matches!(Groups::tiled(&[usize::MAX, 2], 1, 1), Err(Error::Argument(_))));
     assert_refused(
         Mx::new(E2m1).unwrap().with_row_len(48).groups(100),
         "expected 96 elements in whole rows, found 100",

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::array::Array;
-use super::config::{Config, Scheme, USUAL_TILES};
+use super::config::Config;
 use super::granularity::Granularity;
 use super::scales::Scaling;
-use super::tensor::Tensor;
+use super::scheme::{Scheme, USUAL_TILES};
+use super::tensor::{Tensor, check_count};
 use crate::safetensors::Shard;
 use crate::{ElementType, Error, Result};
 
@@ -17,6 +18,8 @@ const ZERO_POINT: &str = "_zero_point";
 /// Parts of the names under which unknown schemes keep their parameters beside codes: GPTQ, AWQ,
 /// bitsandbytes, MLX, NVFP4 and others.
 const PARAMETER_WORDS: [&str; 8] = ["scale", "zero", "absmax", "quant", "g_idx", "scb", "offset", "codebook"];
+/// How many levels below a weight's name its parameters are looked for. bitsandbytes uses two.
+const NESTING: usize = 4;
 const OTHER_SHARD: &str = "if this is one shard of several, read them together through their index";
 
 /// The tensors of a checkpoint's shards, in their order, each joined to its scales.
@@ -26,8 +29,8 @@ const OTHER_SHARD: &str = "if this is one shard of several, read them together t
 /// tiles of 128 × 128. A scale can be in another shard than its weight.
 ///
 /// # Errors
-/// If a scale is missing or does not fit, or if codes have anything beside them that looks like the parameter
-/// of an unknown scheme.
+/// If a scale is missing or does not fit, if codes have anything beside them that looks like the parameter
+/// of an unknown scheme, or if there are more than 500,000 tensors.
 pub fn tensors(shards: &[Shard], config: Option<&Config>) -> Result<Vec<Tensor>> {
     let mut arrays = HashMap::new();
     for array in shards.iter().flat_map(Shard::arrays) {
@@ -58,6 +61,7 @@ pub fn tensors(shards: &[Shard], config: Option<&Config>) -> Result<Vec<Tensor>>
     let beside = scalings.flat_map(|scaling| scaling.zero_points.iter().chain([&scaling.scales]));
     let joined: HashSet<String> = beside.map(|array| array.name.clone()).collect();
     tensors.retain(|tensor| tensor.scaling.is_some() || !joined.contains(tensor.name()));
+    check_count(&tensors)?;
     // A file with a record was written here, from tensors that had passed this check.
     let foreign: Vec<&Tensor> =
         tensors.iter().filter(|tensor| shards[tensor.shard].record.is_none()).collect();
@@ -203,7 +207,7 @@ fn check_for_unknown_parameters(tensors: &[&Tensor]) -> Result<()> {
     {
         let name = tensor.name();
         // bitsandbytes nests its parameters under the weight's own name.
-        let owner = name.match_indices('.').find_map(|(dot, _)| names.get(&name[..dot]));
+        let owner = name.rmatch_indices('.').take(NESTING).find_map(|(dot, _)| names.get(&name[..dot]));
         let sibling = modules.get(split(name).0).filter(|_| mentions(tensor, &PARAMETER_WORDS));
         // Names without a dot all share one module, which does not relate them.
         let is_related =
