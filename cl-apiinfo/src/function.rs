@@ -120,7 +120,6 @@ macro_rules! functions {
     ($($id:literal $name:ident, $class:ident, $returns:ident $(($object:ident))?, [$($param:ident),*];)*) => {
         /// An OpenCL function. Ids up to 146 are AMD's; those that AMD never numbered start at 256.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[doc(alias = "CL_FUNC_TYPE")]
         #[non_exhaustive]
         #[repr(u16)]
         #[allow(clippy::upper_case_acronyms, reason = "the names are OpenCL's, less the prefix")]

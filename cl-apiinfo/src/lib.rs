@@ -26,7 +26,10 @@ pub use any_format::{Reader, read, recognize};
 pub use arguments::{Argument, Arguments};
 pub use codes::{CommandType, Status};
 pub use error::{Error, Result};
-pub use function::{CLAPIType, Function};
+pub use function::CLAPIType;
+// On a re-exported item itself, an alias would not reach rustdoc's search index.
+#[doc(alias = "CL_FUNC_TYPE")]
+pub use function::Function;
 pub use record::{
     APIInfo, CLAPIInfo, CLDataEnqueueAPIInfo, CLEnqueueAPI, CLKernelAPIInfo, CLMemAPIInfo,
     CLOtherEnqueueAPIInfo, Call, Command,
@@ -36,7 +39,9 @@ pub use report::{
     MarkerSummary, Place, QueueTransfers, Report, Rule, Severity, ShapeSummary, SkippedRule, Timing,
     Transfer, TransferSummary, TransferTotals,
 };
-pub use source::{Device, DeviceKind, Handler, Marker, Source, TraceInfo};
+#[doc(alias = "IAtpDataHandler")]
+pub use source::Handler;
+pub use source::{Device, DeviceKind, Marker, Source, TraceInfo};
 pub use traits::{
     IAPIInfoDataHandler, ICLAPIInfoDataHandler, ICLDataEnqueueApiInfoDataHandler,
     ICLEnqueueApiInfoDataHandler, ICLKernelApiInfoDataHandler, ICLMemApiInfoDataHandler,

@@ -26,7 +26,6 @@ pub trait Source {
 /// Receives the records of a [`Source`] one at a time. Returning `Break` ends the read.
 ///
 /// A closure that takes `&dyn ICLAPIInfoDataHandler` is a handler of calls.
-#[doc(alias = "IAtpDataHandler")]
 pub trait Handler {
     /// Receives a call. To keep it, see [`CLAPIInfo::from_handler`](crate::CLAPIInfo::from_handler).
     #[doc(alias = "GetCLApiInfoDataHandler")]
