@@ -11,7 +11,8 @@ use crate::checkpoint::array::{Array, Dtype, Handle, measure};
 use crate::checkpoint::plan::{Part, Plan};
 use crate::checkpoint::{Outcome, Tensor};
 use crate::error::Fault;
-use crate::safetensors::{write_at, write_header};
+use crate::safetensors::header::write_header;
+use crate::safetensors::write_at;
 
 /// Takes the whole file as one tensor. Its type is unknown until [`Tensor::declare`] or
 /// [`Tensor::read_side_file`] gives it.

@@ -184,6 +184,18 @@ fn limits_of_an_output_are_met_before_anything_is_written() {
 }
 
 #[test]
+fn floods_of_small_values_stop_at_their_limits() {
+    let index = format!(r#"{{"metadata":{{"a":[{}0]}}}}"#, "0,".repeat(1_999_998));
+    let error = index::read(index.as_bytes()).unwrap_err();
+    assert_eq!(error.to_string(), "found 2000001 values; the limit is 2000000");
+
+    let entries: String = (0..1_000_000).map(|key| format!(r#""{key}":"","#)).collect();
+    let file = with_header(&format!(r#"{{"__metadata__":{{{entries}"last":""}}}}"#), &[]);
+    let error = mldev_io::safetensors::read(Cursor::new(file)).unwrap_err();
+    assert!(error.to_string().ends_with("the limit of 1000000 entries"), "{error}");
+}
+
+#[test]
 fn a_tensor_in_memory_must_fill_its_shape() {
     let error = Tensor::from_bytes("a", ElementType::I4, &[3], vec![0; 3]).unwrap_err();
     assert!(error.to_string().ends_with("found 3 bytes of data, expected 2 for int4 [3]"), "{error}");
@@ -198,7 +210,7 @@ fn endless_text_stops_at_its_limit() {
         config::read(endless()).err(),
         index::read(endless()).err(),
     ];
-    for (error, limit) in errors.into_iter().zip(["64 MiB", "64 MiB", "100 MiB"]) {
+    for (error, limit) in errors.into_iter().zip(["64 MiB", "16 MiB", "100 MiB"]) {
         assert!(error.unwrap().to_string().ends_with(limit));
     }
 }

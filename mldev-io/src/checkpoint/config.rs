@@ -13,7 +13,7 @@ use super::tensor::Tensor;
 use crate::{ElementType, Error, Result, file};
 
 /// The largest configuration that is read. Those with a classifier's labels reach about 1 MiB.
-const MAX_BYTES: u64 = 64 << 20;
+const MAX_BYTES: u64 = 16 << 20;
 /// The keys under which a scheme is described: by Transformers, by early compressed-tensors and by MLX.
 const KEYS: [&str; 3] = ["\"quantization_config\"", "\"compression_config\"", "\"quantization\""];
 /// The keys that name the type in which Transformers loads a model: its old one and its new one.
@@ -74,7 +74,7 @@ fn members<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = (usize, usiz
 /// Reads a configuration.
 ///
 /// # Errors
-/// If it describes a scheme that is not known, that description is damaged, or the file is larger than 64 MiB.
+/// If it describes a scheme that is not known, that description is damaged, or the file is larger than 16 MiB.
 pub fn read(reader: impl Read) -> Result<Config> {
     let text = file::text(reader, MAX_BYTES)?;
     let line = |at: usize| text[..at].matches('\n').count() as u64 + 1;

@@ -13,6 +13,8 @@ use crate::{Error, Result, file};
 
 /// The largest index that is read. That of a model with a trillion parameters takes about 15 MiB.
 const MAX_BYTES: u64 = 100 << 20;
+/// The most JSON values in an index, each of which takes far more memory than text. That model has 200,000.
+const MAX_VALUES: usize = 2_000_000;
 
 /// The index of a sharded checkpoint.
 #[derive(Clone, Debug)]
@@ -72,9 +74,14 @@ pub fn recognize(head: &[u8]) -> bool {
 /// Reads an index.
 ///
 /// # Errors
-/// If it is damaged, empty or larger than 100 MiB, or names a shard in another folder.
+/// If it is damaged, empty, or past 100 MiB or 2,000,000 values, or names a shard in another folder.
 pub fn read(reader: impl Read) -> Result<Index> {
-    let content: Content = serde_json::from_str(&file::text(reader, MAX_BYTES)?)
+    let text = file::text(reader, MAX_BYTES)?;
+    let values = text.bytes().filter(|byte| matches!(byte, b',' | b'{' | b'[')).count();
+    if values > MAX_VALUES {
+        return Err(Error::past_limit(format_args!("{values} values"), MAX_VALUES));
+    }
+    let content: Content = serde_json::from_str(&text)
         .map_err(|error| Error::at_line(error.line() as u64, json_problem(&error)))?;
     if content.weight_map.is_empty() {
         return Err(Error::invalid("`weight_map` names no tensor"));

@@ -1,24 +1,24 @@
-//! `.safetensors` files. See [`checkpoint`](crate::checkpoint) for an example.
-//!
-//! The header is read here rather than by the `safetensors` crate, which wants the whole file in memory and
-//! names no offset in its errors.
+//! The header of a safetensors file: its length, then JSON.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, Write};
 
 use serde::de::{Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::checkpoint::array::{Array, Dtype, Handle, measure};
-use crate::checkpoint::plan::{Plan, Slot};
+use super::write_at;
+use crate::checkpoint::array::Dtype;
+use crate::checkpoint::json_problem;
+use crate::checkpoint::plan::Slot;
 use crate::checkpoint::record::{self, Entry, Record};
-use crate::checkpoint::{Outcome, Tensor, json_problem};
 use crate::{ElementType, Error, Result, file};
 
 /// The longest header: the format's own limit.
-const MAX_HEADER_BYTES: u64 = 100_000_000;
+pub(super) const MAX_HEADER_BYTES: u64 = 100_000_000;
+/// The most entries of metadata. Some tools store one for each tensor.
+const MAX_METADATA: usize = 1_000_000;
 const METADATA: &str = "__metadata__";
 
 const DTYPES: [(&str, Dtype); 22] = [
@@ -46,38 +46,16 @@ const DTYPES: [(&str, Dtype); 22] = [
     ("C64", Dtype::Complex64),
 ];
 
-/// An open file whose header has been read. [`checkpoint::tensors`](crate::checkpoint::tensors) gives its
-/// tensors.
-#[derive(Clone, Debug)]
-pub struct Shard {
-    /// In the order of their data.
-    arrays: Vec<Array>,
-    places: HashMap<String, usize>,
-    metadata: BTreeMap<String, String>,
-    pub(crate) record: Option<Record>,
-}
-
-impl Shard {
-    /// The file's metadata, without the record of scales that [`write()`] adds.
-    pub fn metadata(&self) -> &BTreeMap<String, String> {
-        &self.metadata
-    }
-
-    pub(crate) fn arrays(&self) -> &[Array] {
-        &self.arrays
-    }
-
-    pub(crate) fn array(&self, name: &str) -> Option<&Array> {
-        self.places.get(name).map(|&place| &self.arrays[place])
-    }
+pub(super) fn dtype_name(dtype: Dtype) -> Option<&'static str> {
+    DTYPES.iter().find(|(_, known)| *known == dtype).map(|(name, _)| *name)
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(expecting = "a tensor's `dtype`, `shape` and `data_offsets`")]
-struct Info {
+pub(super) struct Info {
     dtype: String,
-    shape: Vec<usize>,
-    data_offsets: [u64; 2],
+    pub shape: Vec<usize>,
+    pub data_offsets: [u64; 2],
 }
 
 impl Info {
@@ -95,12 +73,45 @@ impl Info {
     }
 }
 
+/// A map that is counted as it is parsed.
+#[derive(Default)]
+struct Metadata(BTreeMap<String, String>);
+
+fn check_metadata(metadata: &BTreeMap<String, String>) -> Result<()> {
+    if metadata.len() > MAX_METADATA {
+        return Err(Error::invalid(format!("the metadata is past the limit of {MAX_METADATA} entries")));
+    }
+    Ok(())
+}
+
+impl<'de> Deserialize<'de> for Metadata {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Metadata {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object of texts")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = map.next_entry()? {
+            self.0.insert(key, value);
+            check_metadata(&self.0).map_err(A::Error::custom)?;
+        }
+        Ok(self)
+    }
+}
+
 /// Checks each entry as it is parsed, so that an error has the entry's position.
 #[derive(Default)]
-struct Header {
-    metadata: BTreeMap<String, String>,
-    record: Option<Record>,
-    tensors: BTreeMap<String, (Dtype, Info)>,
+pub(super) struct Header {
+    pub metadata: BTreeMap<String, String>,
+    pub record: Option<Record>,
+    pub tensors: BTreeMap<String, (Dtype, Info)>,
 }
 
 impl<'de> Visitor<'de> for Header {
@@ -113,7 +124,7 @@ impl<'de> Visitor<'de> for Header {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some(name) = map.next_key::<String>()? {
             if name == METADATA {
-                self.metadata = map.next_value::<Option<_>>()?.unwrap_or_default();
+                self.metadata = map.next_value::<Option<Metadata>>()?.unwrap_or_default().0;
                 let record = self.metadata.remove(record::KEY).map(|text| Record::parse(&text));
                 self.record = record.transpose().map_err(A::Error::custom)?;
                 continue;
@@ -130,60 +141,7 @@ impl<'de> Visitor<'de> for Header {
     }
 }
 
-/// Whether `head`, the start of a file, is that of a safetensors file.
-pub fn recognize(head: &[u8]) -> bool {
-    let Some((length, text)) = head.split_first_chunk() else { return false };
-    let first_key =
-        text.trim_ascii_start().strip_prefix(b"{").and_then(|rest| rest.trim_ascii_start().first());
-    u64::from_le_bytes(*length) <= MAX_HEADER_BYTES && matches!(first_key, Some(b'"' | b'}'))
-}
-
-/// Reads a file's header, and checks it against the file's size.
-pub fn read(mut file: impl Read + Seek + Send + 'static) -> Result<Shard> {
-    let size = measure(&mut file)?;
-    let text = header_text(&mut file, size)?;
-    let mut parser = serde_json::Deserializer::from_slice(&text);
-    let header = parser.deserialize_map(Header::default()).and_then(|header| parser.end().map(|()| header));
-    let Header { metadata, record, tensors } = header.map_err(|error| {
-        let earlier_lines = text.split_inclusive(|&byte| byte == b'\n').take(error.line().saturating_sub(1));
-        let offset = earlier_lines.map(<[u8]>::len).sum::<usize>() + error.column().saturating_sub(1);
-        Error::at_offset(8 + offset as u64, json_problem(&error))
-    })?;
-    let mut tensors: Vec<_> = tensors.into_iter().collect();
-    tensors.sort_by_key(|(_, (_, info))| info.data_offsets);
-
-    let (file, data) = (Handle::new(file), 8 + text.len() as u64);
-    let (mut arrays, mut offset) = (Vec::new(), data);
-    for (name, (dtype, Info { shape, data_offsets: [start, end], .. })) in tensors {
-        if start != offset - data {
-            let place = data.saturating_add(start);
-            return Err(Error::at_offset(
-                offset,
-                format!("expected the next tensor here, but `{name}` starts at byte {place}"),
-            ));
-        }
-        let bytes = end - start;
-        if bytes > size - offset {
-            let missing = bytes - (size - offset);
-            return Err(Error::at_offset(
-                size,
-                format!("the file ends inside `{name}`, {missing} bytes before that tensor does"),
-            ));
-        }
-        arrays.push(Array { name, file: file.clone(), offset, bytes, dtype, shape, big_endian: false });
-        offset += bytes;
-    }
-    if offset < size {
-        return Err(Error::at_offset(
-            offset,
-            format!("found {} more bytes after the last tensor", size - offset),
-        ));
-    }
-    let places = arrays.iter().enumerate().map(|(place, array)| (array.name.clone(), place)).collect();
-    Ok(Shard { arrays, places, metadata, record })
-}
-
-fn header_text(file: &mut impl Read, size: u64) -> Result<Vec<u8>> {
+pub(super) fn text(file: &mut impl Read, size: u64) -> Result<Vec<u8>> {
     let mut prefix = [0; 8];
     if size < 8 {
         return Err(Error::at_offset(size, "the file ends before the length of its header"));
@@ -207,39 +165,14 @@ fn header_text(file: &mut impl Read, size: u64) -> Result<Vec<u8>> {
     Ok(text)
 }
 
-/// Writes `tensors` to the empty file `out`, each as it was told to become, with their scales beside them.
-///
-/// `progress` is told of each batch of elements that is done. After an error, `out` is to be discarded.
-pub fn write(
-    tensors: &[Tensor],
-    metadata: &BTreeMap<String, String>,
-    mut out: impl Write + Seek,
-    mut progress: impl FnMut(u64),
-) -> Result<Vec<Outcome>> {
-    let mut plans = Plan::of_all(tensors)?;
-    for Plan { codes, .. } in &mut plans {
-        let fills_bytes = (codes.shape.iter().product::<usize>() * codes.dtype.bits()).is_multiple_of(8);
-        if !fills_bytes || dtype_name(codes.dtype).is_none() {
-            codes.flatten();
-        }
-    }
-    let entries =
-        plans.iter().filter(|plan| !plan.is_plain() || plan.makes_codes()).filter_map(Plan::entry).collect();
-    write_header(plans.iter_mut().flat_map(Plan::slots).collect(), metadata, entries, &mut out)?;
-    let mut output = |_, offset, bytes: &[u8]| write_at(&mut out, offset, bytes);
-    let outcomes =
-        plans.iter_mut().map(|plan| plan.run(&mut output, &mut progress)).collect::<Result<_>>()?;
-    out.flush()?;
-    Ok(outcomes)
-}
-
-fn dtype_name(dtype: Dtype) -> Option<&'static str> {
-    DTYPES.iter().find(|(_, known)| *known == dtype).map(|(name, _)| *name)
-}
-
-pub(crate) fn write_at(out: &mut (impl Write + Seek), offset: u64, bytes: &[u8]) -> io::Result<()> {
-    out.seek(SeekFrom::Start(offset))?;
-    out.write_all(bytes)
+pub(super) fn parse(text: &[u8]) -> Result<Header> {
+    let mut parser = serde_json::Deserializer::from_slice(text);
+    let header = parser.deserialize_map(Header::default()).and_then(|header| parser.end().map(|()| header));
+    header.map_err(|error| {
+        let earlier_lines = text.split_inclusive(|&byte| byte == b'\n').take(error.line().saturating_sub(1));
+        let offset = earlier_lines.map(<[u8]>::len).sum::<usize>() + error.column().saturating_sub(1);
+        Error::at_offset(8 + offset as u64, json_problem(&error))
+    })
 }
 
 /// Gives each slot its offset, and writes the header that says so.
@@ -262,6 +195,7 @@ pub(crate) fn write_header(
         let record = serde_json::to_string(&Record::new(entries)).map_err(io::Error::from)?;
         written.metadata.insert(record::KEY.to_owned(), record);
     }
+    check_metadata(&written.metadata)?;
     // The format allows no gaps, so only this order leaves every array aligned for those who map the file.
     slots.sort_by_key(|slot| Reverse(slot.dtype.bits()));
     let mut end = 0;
