@@ -3,6 +3,7 @@
 mod builds;
 mod render;
 mod rule;
+mod side;
 mod summary;
 mod times;
 mod words;
@@ -15,7 +16,8 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use self::rule::{Change, Typical};
-use self::summary::{Side, Summary};
+use self::side::Side;
+use self::summary::Summary;
 use crate::output;
 
 /// The threshold when there is no gate to set one.

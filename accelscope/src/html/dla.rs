@@ -18,7 +18,7 @@ pub fn write(out: &mut dyn Write, file: &str, profile: &Profile, summary: &Summa
         title: title(file),
         subtitle: profile.source.to_string(),
         verdict: crate::dla::verdict(profile, summary).iter().map(|words| ended(words)).collect(),
-        caveats: notes.map(ended).chain(end_to_end.map(sentence)).collect(),
+        caveats: end_to_end.map(sentence).into_iter().chain(notes.map(ended)).collect(),
         figures: figures(profile, summary),
         findings: summary.findings.iter().map(|found| finding(profile, found)).collect(),
         tables: vec![layers(profile, summary), engines(summary), unfinished(profile), fallbacks(profile)],

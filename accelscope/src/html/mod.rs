@@ -39,6 +39,8 @@ const MODULES: [&str; 11] = [
 
 /// The most findings on a page.
 const MAX_FINDINGS: usize = 100;
+/// The most caveats on a page.
+const MAX_CAVEATS: usize = 100;
 /// The most characters of a finding, a warning or a sentence of the verdict.
 const MAX_MESSAGE_CHARS: usize = 2_000;
 /// The most places that one finding leads to.
@@ -120,10 +122,13 @@ impl Chart {
 impl Page {
     /// An empty timeline that will keep the findings' places exact.
     fn timeline(&self) -> Condensed {
-        Condensed::new(self.findings.iter().flat_map(|finding| &finding.places).copied())
+        Condensed::new(self.findings.iter().take(MAX_FINDINGS).flat_map(|finding| &finding.places).copied())
     }
 
     fn write(mut self, timeline: Condensed, origin_ns: u64, out: &mut dyn Write) -> Result<()> {
+        let left_out =
+            [cut(&mut self.caveats, MAX_CAVEATS, "note"), cut(&mut self.findings, MAX_FINDINGS, "finding")];
+        self.caveats.extend(left_out.into_iter().flatten());
         self.tables.retain(|table| !table.rows.is_empty());
         // Joined into one module, the files need their imports no more.
         let lines = MODULES.iter().flat_map(|module| module.split_inclusive('\n'));
@@ -131,6 +136,13 @@ impl Page {
         let document = Document { page: &self, timeline: embed::embed(timeline, origin_ns)?, script };
         Ok(document.write_into(out)?)
     }
+}
+
+/// Keeps the first `most` of a list, and says what that left out.
+fn cut<T>(list: &mut Vec<T>, most: usize, noun: &str) -> Option<String> {
+    let more = list.len().checked_sub(most).filter(|&more| more > 0)? as u64;
+    list.truncate(most);
+    Some(format!("This page leaves out {}; the JSON report has all.", text::counted(more, noun)))
 }
 
 /// An input's name without its folders, which mean nothing to those with whom a page is shared.

@@ -7,9 +7,7 @@ use cl_apiinfo::{Report, Severity, Timing};
 use occupancy::{AdviceKind, Summary};
 
 use super::table::{Cell, Table};
-use super::{
-    Chart, Figure, Finding, MAX_CHARTS, MAX_FINDINGS, MAX_PLACES, Page, ended, sentence, shown, title,
-};
+use super::{Chart, Figure, Finding, MAX_CHARTS, MAX_PLACES, Page, ended, sentence, shown, title};
 use crate::occupancy::{Handler, Join};
 use crate::opencl::{Options, Trace, or_unnamed, rate};
 use crate::table::Column::{self, Number, Text};
@@ -31,7 +29,7 @@ pub fn write(
         verdict: verdict(report),
         caveats: caveats(report),
         figures: figures(report),
-        findings: report.findings.iter().take(MAX_FINDINGS).map(finding).collect(),
+        findings: report.findings.iter().map(finding).collect(),
         tables: [kernels(report, occupancy), shapes(report, occupancy)]
             .into_iter()
             .chain([transfers, api, markers, devices].map(|table| table(report)))

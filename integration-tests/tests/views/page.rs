@@ -83,3 +83,16 @@ fn queues_past_the_limit_share_a_row() {
     assert_eq!(timeline["rows"][48]["name"], "All other queues");
     assert_eq!(sums(&timeline, "kernel"), (60, 600));
 }
+
+#[test]
+fn notes_past_the_limit_are_counted() {
+    let scratch = Scratch::new();
+    let section = |n| {
+        format!(r#", {{"name": "{{s{n}}}", "averageMs": 1}}, {{"name": "s{n} from nvm", "averageMs": 2}}"#)
+    };
+    let sections: String = (0..130).map(section).collect();
+    let page = page(&scratch.write("sections.json", format!(r#"[{{"count": 1}}{sections}]"#)), &[]);
+    // The first says that the layers are laid end to end.
+    assert!(page.contains("This page leaves out 31 notes"));
+    assert_eq!(page.matches("TensorRT books the DLA").count(), 99);
+}
