@@ -47,7 +47,7 @@ pub fn recognize(head: &[u8]) -> bool {
 pub fn read(input: impl Read) -> Result<BuildLog> {
     let mut reader = Reader::default();
     text::for_each_line(input, |_, line| {
-        reader.line(line.trim());
+        reader.line(text::plain_spaces(line).trim());
         limits::LOGGED_LAYERS.check(reader.log.layers.len() + reader.log.fallbacks.len())
     })?;
     if !reader.has_lists && reader.log == BuildLog::default() {

@@ -19,6 +19,12 @@ pub(crate) fn head(bytes: &[u8]) -> Option<String> {
     (!text.trim_ascii_start().starts_with(b"{")).then(|| String::from_utf8_lossy(&text).into_owned())
 }
 
+/// TensorRT's words are known by their spaces, which become no-break spaces on a web page.
+#[cfg(feature = "build-log")]
+pub(crate) fn plain_spaces(text: &str) -> std::borrow::Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.replace('\u{a0}', " ").into() }
+}
+
 /// The whole input.
 #[cfg(any(feature = "csv", feature = "trtexec"))]
 pub(crate) fn read_all(input: impl Read) -> Result<String> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::build_log::BuildLog;
 use crate::error::quoted;
 use crate::layer::Millis;
-use crate::{Engine, Layer, Profile, Role};
+use crate::{Engine, Layer, Profile, Role, text};
 
 /// What a row's name says it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +55,8 @@ impl Row {
 
 /// Gives each row its engine and role, and notes what would mislead.
 pub(super) fn place(profile: &mut Profile, log: Option<&BuildLog>) {
-    let rows: Vec<Row> = profile.layers.iter().map(|layer| Row::of(&layer.name)).collect();
+    let rows: Vec<Row> =
+        profile.layers.iter().map(|layer| Row::of(text::plain_spaces(&layer.name).trim())).collect();
     let logged: HashMap<&str, Option<Engine>> =
         log.iter().flat_map(|log| &log.layers).map(|layer| (&*layer.name, layer.engine)).collect();
     for (at, layer) in profile.layers.iter_mut().enumerate() {

@@ -135,3 +135,11 @@ fn lists_of_version_7_and_empty_ones() {
         build_log::read(&b"[I] [TRT] Loaded engine\n"[..]).unwrap_err().to_string().contains("--verbose")
     );
 }
+
+#[test]
+fn text_that_was_pasted_from_a_web_page_is_placed_alike() {
+    assert_eq!(waits(&["x to nvm", "{a,b}", " b\u{a0}from\u{a0}nvm "]), [2]);
+    let log = sample("trtexec-synthetic.log");
+    let read = |log: &str| build_log::read(log.as_bytes()).unwrap();
+    assert_eq!(read(&log.replace(' ', "\u{a0}")), read(&log));
+}
