@@ -52,9 +52,7 @@ impl Side {
         let name = input.name();
         ensure!(
             input.size() <= MAX_REPORT_BYTES,
-            "{name} has {}, and the limit for a saved report is {}",
-            text::bytes(input.size()),
-            text::bytes(MAX_REPORT_BYTES)
+            "{name}: more than {MAX_REPORT_BYTES} bytes (2 GiB), which is the limit for a saved report"
         );
         Self::read(name, || input.file().map(DecodeReaderBytes::new))
             .with_context(|| format!("{name} is no report to compare"))

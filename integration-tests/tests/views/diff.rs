@@ -315,5 +315,5 @@ fn a_report_past_the_limit_is_refused_unread() {
     let path = scratch.write("big.json", r#"{"schema": 1"#);
     std::fs::File::options().write(true).open(&path).unwrap().set_len((2 << 30) + 1).unwrap();
     let outcome = crate::support::run(&[&"diff", &path, &path]);
-    assert!(outcome.refusal().contains("the limit for a saved report is 2.00 GiB"));
+    assert!(outcome.refusal().contains("(2 GiB), which is the limit for a saved report"));
 }
