@@ -47,7 +47,6 @@ macro_rules! element_types {
         /// (`int8` or `i8`, `bf16` or `bfloat16`, `e4m3fn` or `float8_e4m3fn`) in any letter case.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
-        #[doc(alias = "rte_ml_io_type")]
         pub enum ElementType {
             $($(#[$doc])* $tag,)*
         }

@@ -40,7 +40,10 @@ pub use half::{bf16, f16};
 
 pub use backend::Backend;
 pub use bytes::{dequantize_bytes, quantize_bytes};
-pub use element::{Element, ElementType};
+pub use element::Element;
+// rustdoc's search leaves out an alias that stands on the definition of a re-exported item.
+#[doc(alias = "rte_ml_io_type")]
+pub use element::ElementType;
 pub use error::{ArgumentError, Error, Result};
 pub use groups::Groups;
 pub use loss::Loss;

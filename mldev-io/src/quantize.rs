@@ -13,16 +13,16 @@ use crate::{
 ///
 /// `f64`, `f32`, `f16` and `bf16` implement it for every [`Element`]. For a type of your own, write
 /// [`quantize`](Self::quantize), and slices and tensors follow, as [the crate's page](crate#your-own-types) shows.
-#[doc(alias("rte_ml_io_float32_to_int8", "rte_ml_io_float32_to_uint8"))]
-#[doc(alias("rte_ml_io_float32_to_int16", "rte_ml_io_float32_to_uint16"))]
-#[doc(alias("rte_ml_io_float32_to_int32", "rte_ml_io_float32_to_uint32"))]
-#[doc(alias("rte_ml_io_float32_to_int64", "rte_ml_io_float32_to_uint64"))]
-#[doc(alias("rte_ml_io_float32_to_float16", "rte_ml_io_float32_to_bfloat16", "QuantizeLinear"))]
 pub trait Quantize<T>: Copy {
     /// Converts one value.
     fn quantize(self, params: Params) -> T;
 
     /// Converts `src` into `dst`, which must be as long. An override checks that with [`Error::check_length`].
+    #[doc(alias("rte_ml_io_float32_to_int8", "rte_ml_io_float32_to_uint8"))]
+    #[doc(alias("rte_ml_io_float32_to_int16", "rte_ml_io_float32_to_uint16"))]
+    #[doc(alias("rte_ml_io_float32_to_int32", "rte_ml_io_float32_to_uint32"))]
+    #[doc(alias("rte_ml_io_float32_to_int64", "rte_ml_io_float32_to_uint64"))]
+    #[doc(alias("rte_ml_io_float32_to_float16", "rte_ml_io_float32_to_bfloat16", "QuantizeLinear"))]
     fn quantize_slice(src: &[Self], dst: &mut [T], params: Params) -> Result<()> {
         map_slice(src, dst, |value| value.quantize(params))
     }
@@ -36,16 +36,16 @@ pub trait Quantize<T>: Copy {
 /// Conversion of a code to a real value of type `T`: the inverse of [`Quantize`].
 ///
 /// Every [`Element`] implements it for `f64`, `f32`, `f16` and `bf16`. The value is computed in `f32`.
-#[doc(alias("rte_ml_io_int8_to_float32", "rte_ml_io_uint8_to_float32"))]
-#[doc(alias("rte_ml_io_int16_to_float32", "rte_ml_io_uint16_to_float32"))]
-#[doc(alias("rte_ml_io_int32_to_float32", "rte_ml_io_uint32_to_float32"))]
-#[doc(alias("rte_ml_io_int64_to_float32", "rte_ml_io_uint64_to_float32"))]
-#[doc(alias("rte_ml_io_float16_to_float32", "rte_ml_io_bfloat16_to_float32", "DequantizeLinear"))]
 pub trait Dequantize<T>: Copy {
     /// Converts one code.
     fn dequantize(self, params: Params) -> T;
 
     /// Converts `src` into `dst`, which must be as long.
+    #[doc(alias("rte_ml_io_int8_to_float32", "rte_ml_io_uint8_to_float32"))]
+    #[doc(alias("rte_ml_io_int16_to_float32", "rte_ml_io_uint16_to_float32"))]
+    #[doc(alias("rte_ml_io_int32_to_float32", "rte_ml_io_uint32_to_float32"))]
+    #[doc(alias("rte_ml_io_int64_to_float32", "rte_ml_io_uint64_to_float32"))]
+    #[doc(alias("rte_ml_io_float16_to_float32", "rte_ml_io_bfloat16_to_float32", "DequantizeLinear"))]
     fn dequantize_slice(src: &[Self], dst: &mut [T], params: Params) -> Result<()> {
         map_slice(src, dst, |code| code.dequantize(params))
     }
