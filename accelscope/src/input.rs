@@ -5,7 +5,6 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use encoding_rs_io::DecodeReaderBytes;
 use tempfile::TempPath;
 
 use crate::interrupt::Unfinished;
@@ -29,7 +28,6 @@ pub struct Input {
     place: Place,
     size: u64,
     head: Vec<u8>,
-    text_head: Vec<u8>,
 }
 
 impl Input {
@@ -42,11 +40,10 @@ impl Input {
     }
 
     fn peek(name: String, place: Place) -> Result<Self> {
-        let mut input = Self { name, place, size: 0, head: Vec::new(), text_head: Vec::new() };
+        let mut input = Self { name, place, size: 0, head: Vec::new() };
         let file = input.file()?;
         input.size = file.metadata()?.len();
         file.take(HEAD_BYTES).read_to_end(&mut input.head)?;
-        DecodeReaderBytes::new(input.head.as_slice()).read_to_end(&mut input.text_head)?;
         Ok(input)
     }
 
@@ -67,14 +64,9 @@ impl Input {
         self.size
     }
 
-    /// The first bytes as stored, to recognise a binary format.
+    /// The first bytes as stored, to recognise its format.
     pub fn head(&self) -> &[u8] {
         &self.head
-    }
-
-    /// The first bytes as UTF-8 with no byte-order mark, to recognise a text format.
-    pub fn text_head(&self) -> &[u8] {
-        &self.text_head
     }
 
     /// The whole input, of which only the pages that are touched are read.

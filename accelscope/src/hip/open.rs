@@ -11,7 +11,7 @@ use crate::kind::Kind;
 use crate::occupancy::{Args, Kernels};
 use crate::options::Given;
 use crate::output;
-use crate::progress::{self, Metered};
+use crate::progress;
 
 const TRACE_SUFFIX: &str = "kernel_trace";
 const AGENTS_SUFFIX: &str = "agent_info.csv";
@@ -51,7 +51,7 @@ pub fn trace_in(folder: &Path) -> Result<Option<PathBuf>> {
 
 /// The trace from its start, with a progress bar.
 pub fn bytes(input: &Input) -> Result<impl Read + use<>> {
-    Ok(Metered { inner: input.file()?, bar: progress::bar("Reading", input.size()) })
+    Ok(progress::bar("Reading", input.size()).wrap_read(input.file()?))
 }
 
 /// Reads the trace once, and passes its warnings on to standard error.
