@@ -92,21 +92,16 @@ fn figures(report: &Report) -> Vec<Figure> {
         )
     };
     let commands = report.devices.iter().map(|device| device.commands).sum();
-    let moved = report.transfers.iter().try_fold(0, |sum: u64, row| Some(sum.saturating_add(row.bytes?)));
-    let moved = moved.map_or("size unknown".to_owned(), text::bytes);
+    let moved = report.transfer_bytes().map_or("size unknown".to_owned(), text::bytes);
     let figures = [
         Some(Figure::new("Wall time", duration(report.wall_ns), calls)),
         report.busy_ns.map(|ns| Figure::new("Device busy", duration(ns), counted(commands, "command"))),
         report.kernels.first().map(|kernel| top("Top kernel", &kernel.name, &kernel.timing)),
         (!report.transfers.is_empty())
-            .then(|| Figure::new("Transfers", duration(transfer_ns(report)), moved)),
+            .then(|| Figure::new("Transfers", duration(report.transfer_ns()), moved)),
         report.api.first().map(|function| top("Top call", &function.name, &function.timing)),
     ];
     figures.into_iter().flatten().collect()
-}
-
-fn transfer_ns(report: &Report) -> u64 {
-    report.transfers.iter().fold(0, |sum, row| sum.saturating_add(row.timing.total_ns))
 }
 
 fn finding(finding: &cl_apiinfo::Finding) -> Finding {
@@ -207,7 +202,7 @@ fn transfers(report: &Report) -> Table {
         timed(
             [Cell::slices(&row.command.to_string())],
             &row.timing,
-            transfer_ns(report),
+            report.transfer_ns(),
             [Cell::bytes(row.bytes), rate],
         )
     });

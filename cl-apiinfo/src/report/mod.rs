@@ -79,6 +79,16 @@ impl Report {
     pub fn kernel_ns(&self) -> u64 {
         self.kernels.iter().fold(0, |sum, kernel| sum.saturating_add(kernel.timing.total_ns))
     }
+
+    /// The device time of all transfers together.
+    pub fn transfer_ns(&self) -> u64 {
+        self.transfers.iter().fold(0, |sum, transfer| sum.saturating_add(transfer.timing.total_ns))
+    }
+
+    /// The bytes of all transfers together, unless the size of some is unknown.
+    pub fn transfer_bytes(&self) -> Option<u64> {
+        self.transfers.iter().try_fold(0, |sum: u64, transfer| Some(sum.saturating_add(transfer.bytes?)))
+    }
 }
 
 /// The spread of a set of durations. The median and the percentile are exact for up to 4,096 durations, and
