@@ -34,8 +34,7 @@ impl Entry {
         let beside = |file: String| path.with_file_name(file);
         let json = beside(format!("{name}.json"));
         // Where the JSON is missing or damaged, the other files and the folder's name still tell.
-        let is_entry = (json.is_file()
-            && Input::open(&json).is_ok_and(|json| triton::recognize(json.head())))
+        let is_entry = (json.is_file() && Input::open(&json).is_ok_and(|json| is_tritons(&json, is_code)))
             || beside(format!("{GROUP_PREFIX}{name}.json")).exists()
             || beside(format!("{name}.ttir")).exists()
             || (is_code && folder_hash(path).is_some());
@@ -83,6 +82,15 @@ impl Entry {
         let file = std::fs::File::open(self.file("amdgcn")?).ok()?;
         assembly::read(file, None).ok()?.kernels.first()?.compiler_waves_per_simd
     }
+}
+
+/// Beside code a damaged JSON counts too: to pass over it would give too high an occupancy, with no warning.
+fn is_tritons(json: &Input, is_beside_code: bool) -> bool {
+    let is_damaged = || {
+        let text = String::from_utf8_lossy(json.head());
+        text.is_empty() || (text.contains("\"num_warps\"") && text.contains("\"shared\""))
+    };
+    triton::recognize(json.head()) || (is_beside_code && is_damaged())
 }
 
 /// The name of the folder that `path` is in, if that is a SHA-256 in hex or in base 32.

@@ -151,3 +151,18 @@ fn an_nvidia_kernel_alone_is_explained() {
     let folder = fixture("triton/cache/DGPCPMOVLME6EIGY446L4IUVLVRBKBSBI4VGI73MKZE654IBGESA");
     assert!(occupancy(&folder).refusal().contains("for the cuda backend"));
 }
+
+#[test]
+fn a_damaged_json_is_named_even_where_only_it_and_the_binary_were_copied() {
+    let folder = tempfile::tempdir().unwrap();
+    let code = folder.path().join("k.hsaco");
+    std::fs::copy(crate::written::object("gfx942-v5.hsaco"), &code).unwrap();
+    let with = |json: &str| {
+        std::fs::write(code.with_extension("json"), json).unwrap();
+        run(&[&"occupancy", &code, &"--format=json"])
+    };
+    for damaged in ["", "// tuned\n{\"num_warps\": 4, \"shared\": 32768}"] {
+        assert!(with(damaged).refusal().contains("k.json: line 1"), "{damaged}");
+    }
+    assert_eq!(with("{\"another\": \"tool's\"}").json()["complete"], true);
+}
