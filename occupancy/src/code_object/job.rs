@@ -63,3 +63,18 @@ impl<'a> Job<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_is_on_all_parts_together() {
+        let span = Span { bytes: &[], offset: 7 };
+        let run =
+            |counts: &[usize]| Job::run(counts, None, |_| span, |job, &count, _| job.admit(count, span));
+        assert!(run(&[1_500_000, 500_000]).unwrap().warnings.is_empty());
+        let refusal = run(&[1_500_000, 500_000, 1]).unwrap_err();
+        assert_eq!(refusal.to_string(), "byte 7: more kernels than the limit of 2000000");
+    }
+}

@@ -83,8 +83,8 @@ fn idle(agents: &[AgentSummary]) -> Option<Finding> {
     (gpus > 0).then(|| {
         let who = if agents.len() == 1 { "The GPU".to_owned() } else { format!("{gpus} of {} GPUs", agents.len()) };
         let message = format!(
-            "{who} ran no kernel for {:.1}% of the time from first kernel to last, so faster kernels gain little. \
-             The trace does not show why: look for start-up, copies, waits and the cost of launching.",
+            "{who} ran no kernel for {:.1}% of the time from first kernel to last. Unless that is start-up, faster \
+             kernels gain little: look for copies, waits and the cost of launching, which the trace does not show.",
             100.0 * time_ns as f64 / span_ns as f64
         );
         Finding { rule: "idle-gpu", count, time_ns, kernel: None, message }
