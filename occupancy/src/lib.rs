@@ -28,7 +28,10 @@ mod summary;
 mod words;
 
 pub use advice::{Advice, AdviceKind, CAVEAT, Change};
-pub use device::{AgprFile, Device, Generation, Hardware, Mode};
+// On the enum itself, whose module is private, the alias would not reach the search index.
+#[doc(alias = "GDT_HW_GENERATION")]
+pub use device::Generation;
+pub use device::{AgprFile, Device, Hardware, Mode};
 pub use error::{Error, Result};
 pub use handler::IOccupancyInfoDataHandler;
 pub use kernel::Kernel;

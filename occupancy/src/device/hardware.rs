@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Result};
 
 /// A hardware generation, numbered as in AMD's `GDT_HW_GENERATION`.
-#[doc(alias = "GDT_HW_GENERATION")]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
