@@ -29,8 +29,10 @@ use crate::{Error, Result};
 /// An `.occupancy` file. The default is an empty one of the last version of RCP.
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(alias = "IOccupancyFileInfoDataHandler")]
 pub struct File {
     /// The profiler's version, such as `2.6.2235`. It decides the keys and columns that are written.
+    #[doc(alias = "GetOccupancyFileVersion")]
     pub profiler_version: String,
     /// The program that was profiled.
     pub application: String,
@@ -39,6 +41,7 @@ pub struct File {
     /// What stands between values: `,`, or `;` where the decimal mark is a comma.
     pub separator: char,
     /// A row for each dispatch on a GPU.
+    #[doc(alias = "GetOccupancyInfoDataHandler")]
     pub rows: Vec<Row>,
     /// Signs that the file was cut short.
     pub warnings: Vec<Error>,
@@ -69,6 +72,7 @@ pub fn recognize(head: &[u8]) -> bool {
 ///
 /// # Errors
 /// If a column is missing or a row is damaged. A last row that is cut short is only a warning.
+#[doc(alias("ParseOccupancyFile", "GetOccupancyFileInfoDataHandler"))]
 pub fn read(text: impl Read) -> Result<File> {
     let mut parser = parser::Parser::default();
     lines::for_each(text, |number, line| parser.take(number, line))?;
