@@ -15,7 +15,7 @@ pub(crate) const STAGE: usize = 1024;
 /// Groups shorter than this have their parameters spread, and longer ones get a kernel call each.
 const LEAST_RUN: usize = 128;
 /// Stores bypass the caches once input and output together are this many bytes. From about here
-/// they pay even if the output is read at once, as the benchmark's `streaming` mode shows.
+/// they gain more than they lose if the output is read at once, as the benchmark's `streaming` mode shows.
 const STREAMING_BYTES: usize = 16 << 20;
 /// The elements that one thread takes at a time.
 #[cfg(feature = "rayon")]
