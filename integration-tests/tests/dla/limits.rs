@@ -4,7 +4,7 @@ use std::io::{Read, repeat};
 
 use dla_etbl::{Error, Result, build_log, csv, kernel_log, loadable, trtexec};
 
-use crate::synthetic::{loadable_listing, loadable_with};
+use crate::synthetic::{loadable_listing, loadable_placing, loadable_with};
 
 fn refusal<T>(result: Result<T>) -> String {
     result.err().expect("a refusal").to_string()
@@ -49,6 +49,8 @@ fn the_lists_of_a_loadable() {
         assert!(loadable::read(&loadable_listing(slot, most, 0)).is_ok());
         assert_eq!(past(loadable_listing(slot, most + 1, 0)), format!("more than {most} {what}"));
     }
+    assert!(loadable::read(&loadable_placing(1024)).is_ok());
+    assert_eq!(past(loadable_placing(1025)), "more than 1024 blobs in a memory entry");
     assert!(loadable::read(&loadable_listing(5, 1, 1024)).is_ok());
     assert_eq!(past(loadable_listing(5, 1, 1025)), "more than 1024 bytes in a name");
 }

@@ -93,6 +93,21 @@ fn descriptors(cube_bytes: usize, rois: i16) -> [Vec<u8>; 4] {
 }
 
 pub fn loadable_with(surface_version: [u8; 3], cube_bytes: usize, rois: i16, dla_tasks: u64) -> Vec<u8> {
+    build_loadable(surface_version, cube_bytes, rois, dla_tasks, 4)
+}
+
+/// A loadable whose first memory entry lists this many blobs.
+pub fn loadable_placing(blobs: usize) -> Vec<u8> {
+    build_loadable([0, 12, 3], 32, 1, 1, blobs)
+}
+
+fn build_loadable(
+    surface_version: [u8; 3],
+    cube_bytes: usize,
+    rois: i16,
+    dla_tasks: u64,
+    placed: usize,
+) -> Vec<u8> {
     const NAMES: [&str; 4] = ["net", "ops", "surfaces", "graph"];
     let short = |value| number(value, 2);
     let task = |id, interface| {
@@ -100,15 +115,15 @@ pub fn loadable_with(surface_version: [u8; 3], cube_bytes: usize, rois: i16, dla
     };
     let tasks = (0..dla_tasks).map(|id| task(id, 1)).chain([task(dla_tasks, 2)]);
 
-    // All four blobs share one memory entry, 4,096 bytes apart.
-    let offsets = Vector(4, (0..4_u64).flat_map(|nth| (nth * 4096).to_le_bytes()).collect());
+    // All blobs share one memory entry, 4,096 bytes apart.
+    let offsets = Vector(placed, (0..placed as u64).flat_map(|nth| (nth * 4096).to_le_bytes()).collect());
     let preset = Table(vec![
         Absent,
         Absent,
         short(3),
-        number(16384, 8),
+        number(placed as u64 * 4096, 8),
         Absent,
-        List(NAMES.map(Text).into()),
+        List(NAMES.into_iter().cycle().take(placed).map(Text).collect()),
         offsets,
     ]);
     let bound = |id, flags| Table(vec![short(id), Absent, short(flags)]);
