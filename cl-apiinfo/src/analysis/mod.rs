@@ -178,7 +178,7 @@ impl<'r> Analysis<'r> {
             skipped_rules,
             trace,
         };
-        report.verdict = verdict::write(&report, splits.start_up_host_ns);
+        report.verdict = verdict::write(&report, &splits);
         report
     }
 

@@ -2,11 +2,14 @@
 
 use std::cmp::Reverse;
 
+use crate::summary::Splits;
 use crate::wording::{counted, duration, percent};
 use crate::{Finding, MainLoop, Priority, Report, Severity, TimePart, TimeSplit};
 
-/// `start_up_host_ns` is the part of the start-up that the host spent outside OpenCL.
-pub(super) fn write(report: &Report, start_up_host_ns: u64) -> String {
+const HOST_LIMITS_LOOP: &str = "The host is busy enqueuing and hardly ever waits, so faster kernels alone will gain \
+                                little: fewer launches would help.";
+
+pub(super) fn write(report: &Report, splits: &Splits) -> String {
     let mut sentences = Vec::from_iter(report.findings.first().and_then(on_error));
     if report.wall_ns == 0 {
         sentences.push("The trace covers no time.".into());
@@ -29,10 +32,13 @@ pub(super) fn write(report: &Report, start_up_host_ns: u64) -> String {
         TimePart::Calls => format!("The host is in OpenCL calls{idle} for {share}"),
         TimePart::Host => format!("The host is outside OpenCL{idle} for {share}"),
     };
-    sentence += &explanation(report, part, start_up_host_ns);
+    sentence += &explanation(report, part, splits.start_up_host_ns);
     sentences.push(sentence);
     sentences.extend(on_next_parts(report, part));
     sentences.extend(report.main_loop.as_ref().map(|main_loop| on_loop(report, main_loop, part)));
+    if splits.host_limits_loop && report.main_loop.is_some() {
+        sentences.push(HOST_LIMITS_LOOP.into());
+    }
     sentences.extend(on_recording(report));
     sentences.join(" ")
 }

@@ -24,5 +24,5 @@ pub(crate) use kernels::{Kernel, Kernels, Shape};
 pub(crate) use lists::entry_at;
 pub(crate) use markers::Markers;
 pub(crate) use sites::Sites;
-pub(crate) use timeline::Timeline;
+pub(crate) use timeline::{Splits, Timeline};
 pub(crate) use transfers::Transfers;

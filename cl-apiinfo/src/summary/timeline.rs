@@ -30,6 +30,9 @@ pub(crate) struct Timeline {
     unions: [Intervals; 5],
     /// One nanosecond for each command whose time is estimated, to tell when they were enqueued.
     estimated_commands: Intervals,
+    /// The host's time in the calls that enqueued those commands, and in waits since the first of them.
+    enqueuing: Intervals,
+    waiting: Intervals,
     first_command_ns: Option<u64>,
     /// Whether a command with no times may still be running.
     untimed_pending: bool,
@@ -45,6 +48,9 @@ pub(crate) struct Splits {
     pub within_loop: TimeSplit,
     /// The part of the start-up that the host spent outside OpenCL.
     pub start_up_host_ns: u64,
+    /// Whether the host spent a third of the loop enqueuing and hardly waited, while the device had time to spare.
+    /// Only a sampled run can show this, since timing every command has the same effect.
+    pub host_limits_loop: bool,
 }
 
 impl Timeline {
@@ -67,6 +73,7 @@ impl Timeline {
                 active_until_ns = active_until_ns.max(run.end);
             } else if command.not_sampled {
                 self.estimated_commands.add(start_ns..start_ns.saturating_add(1));
+                self.enqueuing.add(start_ns..end_ns);
             }
             self.untimed_pending |= command.run.is_none();
         }
@@ -74,6 +81,9 @@ impl Timeline {
         if call.place.is_host_call {
             let rank = self.rank_of(call);
             self.cover(rank, start_ns..end_ns);
+            if call.is_wait() && self.estimated_commands.span().is_some() {
+                self.waiting.add(start_ns..end_ns);
+            }
         }
     }
 
@@ -162,7 +172,13 @@ impl Timeline {
             calls_ns: sum(|split| split.calls_ns),
             host_ns: sum(|split| split.host_ns),
         };
-        Splits { whole, within_loop, start_up_host_ns }
+        let in_loop = |times: &Intervals| times.total_before(end_ns) - times.total_before(start_ns);
+        let steady_ns = within_loop.wall_ns - within_loop.building_ns;
+        // A full queue also holds up the calls that enqueue, but then the device is never idle.
+        let host_limits_loop = in_loop(&self.enqueuing) > steady_ns / 3
+            && in_loop(&self.waiting) < steady_ns / 20
+            && within_loop.device_ns < steady_ns - steady_ns / 20;
+        Splits { whole, within_loop, start_up_host_ns, host_limits_loop }
     }
 
     fn split_stretch(&self, stretch: Range<u64>, estimated_ns: u64) -> TimeSplit {

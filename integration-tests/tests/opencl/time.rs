@@ -98,6 +98,26 @@ fn a_sample_gives_exact_counts_and_a_total_within_its_stated_error() {
 }
 
 #[test]
+fn the_verdict_says_when_the_host_only_just_keeps_the_device_fed() {
+    let verdict = |kernel_ns, launches_per_wait| {
+        let mut run = Scene::on(amd_gpu());
+        let queue = run.queue(IN_ORDER);
+        for launch in 1..=8_000 {
+            run.timing_chance = Some(if launch % 16 == 1 { 1.0 / 16.0 } else { 0.0 });
+            run.launch(queue, kernel_ns);
+            if launch % launches_per_wait == 0 {
+                run.finish(queue);
+            }
+        }
+        run.report().verdict
+    };
+    let is_said = |verdict: String| verdict.contains("faster kernels alone will gain little");
+    assert!(is_said(verdict(CALL_NS * 3 / 4, 8_000)));
+    assert!(!is_said(verdict(CALL_NS * 2, 8_000)), "the device is the slower one");
+    assert!(!is_said(verdict(CALL_NS * 3 / 4, 8)), "the host waits often");
+}
+
+#[test]
 fn without_any_times_launches_are_still_counted() {
     let mut run = Scene::on(amd_gpu());
     run.timing_chance = Some(0.0);
