@@ -57,22 +57,32 @@ fn seconds(work: impl FnOnce()) -> f64 {
     started.elapsed().as_secs_f64()
 }
 
-/// The two sides take turns in short rounds, and the best round of each counts: noise only ever slows.
-fn best_of(len: usize, mut round: impl FnMut(usize) -> [f64; 2]) -> [f64; 2] {
+/// The two sides take turns in short rounds. This gives their speeds in the round with the median ratio, since the
+/// processor's clock changes more between rounds than the sides differ.
+fn median_round(len: usize, mut round: impl FnMut(usize) -> [f64; 2]) -> [f64; 2] {
     let calls = ((1 << 20) / len).max(1);
-    let (started, mut best, mut rounds) = (Instant::now(), [f64::INFINITY; 2], 0);
-    while rounds < 4 || started.elapsed().as_secs_f64() < 1.0 {
-        let times = round(calls);
-        best = [best[0].min(times[0]), best[1].min(times[1])];
-        rounds += 1;
+    let (started, mut rounds) = (Instant::now(), Vec::new());
+    while rounds.len() < 5 || started.elapsed().as_secs_f64() < 1.0 {
+        rounds.push(round(calls));
     }
-    best.map(|time| (len * calls) as f64 / time / 1e9)
+    rounds.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
+    rounds[rounds.len() / 2].map(|time| (len * calls) as f64 / time / 1e9)
 }
 
-fn convert(case: &Case, src: &[u8], dst: &mut [u8], params: TensorParams<'_>, calls: usize) {
-    let convert = if case.to == F32 { dequantize_bytes } else { quantize_bytes };
-    (0..calls)
-        .for_each(|_| convert(case.from, black_box(src), case.to, dst, params).expect("a valid conversion"));
+fn convert<'a>(
+    case: &Case,
+    src: &[u8],
+    dst: &mut [u8],
+    params: impl Into<TensorParams<'a>> + Copy,
+    calls: usize,
+) {
+    for _ in 0..calls {
+        let result = match case.to {
+            F32 => dequantize_bytes(case.from, black_box(src), case.to, dst, params),
+            _ => quantize_bytes(case.from, black_box(src), case.to, dst, params),
+        };
+        result.expect("a valid conversion");
+    }
 }
 
 impl Bench {
@@ -99,17 +109,17 @@ impl Bench {
         let groups = groups.expect("a valid shape");
         let scales: Vec<f32> = (0..groups.count()).map(|group| SCALE * (1.0 + (group % 7) as f32)).collect();
         let base = case.params.with_backend(self.backend);
-        let params = match case.grouping {
-            Grouping::Tensor => base.into(),
-            _ => TensorParams::new(base, groups, &scales).expect("valid scales"),
-        };
+        let grouped = TensorParams::new(base, groups, &scales).expect("valid scales");
         let len = groups.elements();
         let [read, written] = self.prepare(case, len);
         let Self { src, dst, python, pattern, .. } = self;
         let operator = (case.peer == Peer::Xnnpack)
             .then(|| xnnpack::Convert::new(case.from, case.to, SCALE, ZERO_POINT));
-        best_of(len, |calls| {
-            let ours = seconds(|| convert(case, &src[..read], &mut dst[..written], params, calls));
+        median_round(len, |calls| {
+            let ours = seconds(|| match case.grouping {
+                Grouping::Tensor => convert(case, &src[..read], &mut dst[..written], base, calls),
+                _ => convert(case, &src[..read], &mut dst[..written], grouped, calls),
+            });
             let our_sum = python::checksum(&dst[..written]);
             let (theirs, their_sum) = if let Peer::Onnxruntime | Peer::MlDtypes = case.peer {
                 python.get_or_insert_with(|| Python::start(pattern)).time(
@@ -162,7 +172,7 @@ impl Bench {
                 let target = target.map_or(String::new(), |target| format!("{target:>7}"));
                 let verdict = if is_missed { "  MISSED" } else { "" };
                 println!(
-                    "{row} {:>8} {ours:>7.2} {theirs:>7.2} {:>7.2} {target}{verdict}",
+                    "{row} {:>8} {ours:>7.2} {theirs:>7.2} {:>7.3} {target}{verdict}",
                     count(len),
                     ours / theirs
                 );
@@ -183,11 +193,11 @@ impl Bench {
             for len in (18..=24).map(|power| 1 << power) {
                 let [read, written] = self.prepare(case, len);
                 let [alone, with_read] = [false, true].map(|read_output| {
-                    let [streamed, cached] = best_of(len, |calls| {
+                    let [streamed, cached] = median_round(len, |calls| {
                         [true, false].map(|stream| {
                             let params = case.params.with_backend(self.backend).with_streaming_stores(stream);
                             let mut once = || {
-                                convert(case, &self.src[..read], &mut self.dst[..written], params.into(), 1);
+                                convert(case, &self.src[..read], &mut self.dst[..written], params, 1);
                                 if read_output {
                                     black_box(
                                         cast_slice::<_, u64>(&self.dst[..written])
