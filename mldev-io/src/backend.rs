@@ -55,8 +55,16 @@ impl Backend {
     pub const SCALAR: Self = Self(InstructionSet::Scalar);
 
     /// The fastest available back end, which conversions use unless told otherwise.
+    #[inline]
     pub fn best() -> Self {
-        Self::available().next().unwrap_or(Self::SCALAR)
+        let find = || Self::available().next().unwrap_or(Self::SCALAR);
+        #[cfg(feature = "std")]
+        {
+            static BEST: std::sync::OnceLock<Backend> = std::sync::OnceLock::new();
+            *BEST.get_or_init(find)
+        }
+        #[cfg(not(feature = "std"))]
+        find()
     }
 
     /// Every back end that can run here, fastest first.
@@ -79,6 +87,13 @@ impl Backend {
     pub(crate) const fn instruction_set(self) -> InstructionSet {
         self.0
     }
+}
+
+/// Whether the CPU is known to be AMD's. No other maker's has SSE4a.
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[inline]
+pub(crate) fn is_amd() -> bool {
+    x86_has!("sse4a")
 }
 
 impl fmt::Display for Backend {

@@ -35,10 +35,12 @@ macro_rules! element_types {
             pub const ALL: &'static [Self] = &[$(Self::$tag),*];
 
             /// The width of one element in a raw buffer, where types under 8 bits are packed.
+            #[inline]
             pub const fn bits(self) -> usize {
                 match self { $(Self::$tag => $bits,)* }
             }
 
+            #[inline]
             pub(crate) const fn class(self) -> Class {
                 match self { $(Self::$tag => $class,)* }
             }
@@ -119,6 +121,7 @@ impl ElementType {
 
     /// The bytes that `len` elements take in a raw buffer, or `None` if `usize` cannot count them.
     #[doc(alias = "rte_ml_io_type_size_get")]
+    #[inline]
     pub const fn size_of(self, len: usize) -> Option<usize> {
         let bytes = (len as u128 * self.bits() as u128).div_ceil(8);
         if bytes <= usize::MAX as u128 { Some(bytes as usize) } else { None }
@@ -130,6 +133,7 @@ impl ElementType {
     }
 
     /// Whether this is `f64`, `f32`, `f16` or `bf16`: a type that is quantized from and dequantized to.
+    #[inline]
     pub const fn is_real(self) -> bool {
         matches!(self.class(), Class::Real(..))
     }
@@ -146,15 +150,18 @@ impl ElementType {
     }
 
     /// The least and the greatest code of an integer type.
+    #[inline]
     pub(crate) const fn integer_range(self) -> Option<(i128, i128)> {
+        let unused = 64 - self.bits();
         match self.class() {
-            Class::Signed => Some((-(1 << (self.bits() - 1)), (1 << (self.bits() - 1)) - 1)),
-            Class::Unsigned => Some((0, (1 << self.bits()) - 1)),
+            Class::Signed => Some(((i64::MIN >> unused) as i128, (i64::MAX >> unused) as i128)),
+            Class::Unsigned => Some((0, (u64::MAX >> unused) as i128)),
             _ => None,
         }
     }
 
     /// The bytes of one element that is not packed.
+    #[inline]
     pub(crate) const fn width(self) -> usize {
         self.bits().div_ceil(8)
     }

@@ -36,38 +36,68 @@ pub(crate) struct Job<'a> {
     pub params: TensorParams<'a>,
 }
 
+/// The types of a conversion.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Types {
+    pub real: ElementType,
+    pub code: ElementType,
+    /// Whether codes under 8 bits are packed, or else take a byte each.
+    pub packed: bool,
+}
+
+/// Runs a checked conversion. It makes a [`Job`] only if something has to be settled or staged, since a small
+/// conversion would spend most of its time on that.
+#[inline(always)]
+pub(crate) fn quantize(types: Types, params: &TensorParams<'_>, reals: &[u8], codes: &mut [u8]) {
+    if is_one_call(types, params, reals.len() + codes.len()) {
+        kernel::encode(types.code, reals, codes, &params.base);
+    } else {
+        with_job(types, params, |job| job.quantize(reals, codes));
+    }
+}
+
+/// The inverse of [`quantize`].
+#[inline(always)]
+pub(crate) fn dequantize(types: Types, params: &TensorParams<'_>, codes: &[u8], reals: &mut [u8]) {
+    if is_one_call(types, params, reals.len() + codes.len()) {
+        kernel::decode(types.code, codes, reals, &params.base);
+    } else {
+        with_job(types, params, |job| job.dequantize(codes, reals));
+    }
+}
+
+/// Out of line, so that only this way copies the parameters.
+#[inline(never)]
+fn with_job(Types { real, code, packed }: Types, params: &TensorParams<'_>, work: impl FnOnce(&Job<'_>)) {
+    work(&Job { real, code, packed, params: *params });
+}
+
+#[inline(always)]
+fn is_one_call(types: Types, params: &TensorParams<'_>, bytes: usize) -> bool {
+    let has_whole_bytes = !types.packed || types.code.bits() >= 8;
+    let is_direct = types.real == ElementType::F32 && has_whole_bytes && params.groups.is_none();
+    is_direct && !params.base.threads && !streams(&params.base, bytes)
+}
+
+/// `bytes` counts both input and output.
+#[inline(always)]
+fn streams(params: &Params, bytes: usize) -> bool {
+    params.streaming.unwrap_or(bytes >= STREAMING_BYTES)
+}
+
 impl<'a> Job<'a> {
     pub fn quantize(&self, reals: &[u8], codes: &mut [u8]) {
-        if self.is_one_call(reals, codes) {
-            return kernel::encode(self.code, reals, codes, &self.params.base);
-        }
         self.run(reals, codes, [self.real.bits(), self.code_bits()], Self::quantize_piece);
     }
 
     pub fn dequantize(&self, codes: &[u8], reals: &mut [u8]) {
-        if self.is_one_call(codes, reals) {
-            return kernel::decode(self.code, codes, reals, &self.params.base);
-        }
         self.run(codes, reals, [self.code_bits(), self.real.bits()], Self::dequantize_piece);
-    }
-
-    /// Whether nothing needs settling or staging. Small conversions would spend most of their time on that.
-    #[inline(always)]
-    fn is_one_call(&self, src: &[u8], dst: &[u8]) -> bool {
-        let is_direct =
-            self.real == ElementType::F32 && self.code_bits() >= 8 && self.params.groups.is_none();
-        is_direct && !self.params.base.threads && !self.streams(src, dst)
-    }
-
-    #[inline(always)]
-    fn streams(&self, src: &[u8], dst: &[u8]) -> bool {
-        self.params.base.streaming.unwrap_or(src.len() + dst.len() >= STREAMING_BYTES)
     }
 
     /// Settles the back end, the kind of store and the threads for the whole conversion.
     #[inline(never)]
     fn run(mut self, src: &[u8], dst: &mut [u8], bits: [usize; 2], convert: fn(&Self, &[u8], &mut [u8])) {
-        let stream = self.streams(src, dst);
+        let stream = streams(&self.params.base, src.len() + dst.len());
         let base = &mut self.params.base;
         (base.backend, base.streaming) = (Some(base.backend()), Some(stream));
         let finish = |job: &Self, src: &[u8], dst: &mut [u8]| {

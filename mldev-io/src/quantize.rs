@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use half::{bf16, f16};
 
-use crate::engine::Job;
+use crate::engine::{self, Types};
 use crate::scalar::{Code, is_narrowing_cast, narrow_f64};
 use crate::{
     E2m1, E2m3, E3m2, E4m3fn, E4m3fnuz, E5m2, E5m2fnuz, E8m0, Element, ElementType, Error, I2, I4, Params,
@@ -85,15 +85,15 @@ fn map_runs<S, D>(
 }
 
 #[inline]
-fn checked_job(
+fn checked_types(
     real: ElementType,
     code: ElementType,
     [src, dst]: [usize; 2],
-    params: TensorParams<'_>,
-) -> Result<Job<'_>> {
+    params: &TensorParams<'_>,
+) -> Result<Types> {
     check_lengths(src, dst)?;
     params.check(code, src)?;
-    Ok(Job { real, code, packed: false, params })
+    Ok(Types { real, code, packed: false })
 }
 
 /// The `f32` that the arithmetic starts from.
@@ -131,8 +131,8 @@ macro_rules! pairs {
 
             #[inline]
             fn quantize_tensor(src: &[Self], dst: &mut [$code], params: TensorParams<'_>) -> Result<()> {
-                let job = checked_job(Self::TYPE, <$code>::TYPE, [src.len(), dst.len()], params)?;
-                job.quantize(cast_slice(src), cast_slice_mut(dst));
+                let types = checked_types(Self::TYPE, <$code>::TYPE, [src.len(), dst.len()], &params)?;
+                engine::quantize(types, &params, cast_slice(src), cast_slice_mut(dst));
                 Ok(())
             }
         }
@@ -150,8 +150,8 @@ macro_rules! pairs {
 
             #[inline]
             fn dequantize_tensor(src: &[Self], dst: &mut [$real], params: TensorParams<'_>) -> Result<()> {
-                let job = checked_job(<$real>::TYPE, Self::TYPE, [src.len(), dst.len()], params)?;
-                job.dequantize(cast_slice(src), cast_slice_mut(dst));
+                let types = checked_types(<$real>::TYPE, Self::TYPE, [src.len(), dst.len()], &params)?;
+                engine::dequantize(types, &params, cast_slice(src), cast_slice_mut(dst));
                 Ok(())
             }
         }

@@ -140,7 +140,7 @@ impl<'a> TensorParams<'a> {
     }
 
     /// Checks that these parameters suit `len` codes of type `element`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(&self, element: ElementType, len: usize) -> Result<()> {
         self.check_len(len)?;
         if self.zero_point_ends != [0; 2] {

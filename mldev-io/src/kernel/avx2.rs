@@ -5,7 +5,7 @@ use core::arch::x86_64::*;
 use bytemuck::{Pod, cast, cast_ref};
 
 use super::avx2_simd::Avx2;
-use super::blocks::{BLOCK, Blocks, Line, Prefetch, Values};
+use super::blocks::{BLOCK, Blocks, FAR_LEAD, Line, Prefetch, Values};
 use super::fused::{self, Layout, Mode, Sums};
 use super::lanes::{self, Integer};
 use super::portable::{self, to_steps};
@@ -18,15 +18,24 @@ pub(super) fn run<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// The quickest kernels are reached directly, since a call would notice the set-up of all the others.
 #[target_feature(enable = "avx2,f16c,fma")]
 pub(super) fn encode(element: ElementType, blocks: Blocks<'_>, params: &Params) {
     match element {
         ElementType::I8 if x86::is_plain(params) => encode_8_plain::<true>(blocks, params),
         ElementType::U8 if x86::is_plain(params) => encode_8_plain::<false>(blocks, params),
+        ElementType::F16 => encode_f16(blocks, params),
+        _ => encode_other(element, blocks, params),
+    }
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx2,f16c,fma")]
+fn encode_other(element: ElementType, blocks: Blocks<'_>, params: &Params) {
+    match element {
         ElementType::I8 => encode_8::<true>(blocks, params),
         ElementType::U8 => encode_8::<false>(blocks, params),
         ElementType::I16 | ElementType::U16 => encode_16(element, blocks, params),
-        ElementType::F16 => encode_f16(blocks.prefetching(Prefetch::Nothing), *params),
         ElementType::Bf16 => encode_bf16(blocks, *params),
         _ if narrow::covers(element) => {
             narrow::encode(Avx2::new(), element, blocks, params, |to, line| stream(to, line))
@@ -37,10 +46,26 @@ pub(super) fn encode(element: ElementType, blocks: Blocks<'_>, params: &Params) 
 
 #[target_feature(enable = "avx2,f16c,fma")]
 pub(super) fn decode(element: ElementType, blocks: Blocks<'_>, params: &Params) {
+    match element {
+        ElementType::I8 => decode_8::<true>(blocks, params),
+        ElementType::U8 => decode_8::<false>(blocks, params),
+        ElementType::F16 => decode_f16(blocks, params.scale),
+        _ => decode_other(element, blocks, params),
+    }
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx2,f16c,fma")]
+fn decode_8<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
+    portable::decode_8::<SIGNED>(blocks, params, |to, line| stream(to, line), FAR_LEAD);
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx2,f16c,fma")]
+fn decode_other(element: ElementType, blocks: Blocks<'_>, params: &Params) {
     // The CPUs that stop at AVX2 are mostly AMD's, which prefetch the input well by themselves.
     let blocks = blocks.prefetching(Prefetch::FarOutput);
     match element {
-        ElementType::F16 => decode_f16(blocks, params.scale),
         _ if narrow::covers(element) => {
             narrow::decode(Avx2::new(), element, blocks, params, |to, line| stream(to, line))
         }
@@ -212,27 +237,30 @@ fn encode_16(element: ElementType, blocks: Blocks<'_>, params: &Params) {
 /// Keeps the compiler from merging the conversion that made `vector` with its store, a form that is slow on AMD's CPUs.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn in_register(mut vector: __m256i) -> __m256i {
+fn in_register(mut vector: __m128i) -> __m128i {
     // SAFETY: the assembly is only a comment.
     unsafe {
-        core::arch::asm!("/* {0} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+        core::arch::asm!("/* {0} */", inout(xmm_reg) vector, options(pure, nomem, nostack, preserves_flags))
     };
     vector
 }
 
+/// A plain cast to or from `f16` prefetches nothing, since on Zen 3 every lead makes it slower.
+#[inline(never)]
 #[target_feature(enable = "avx2,f16c,fma")]
-fn encode_f16(blocks: Blocks<'_>, params: Params) {
-    let narrow = |pairs: [[__m256; 2]; 4]| {
-        let narrow = |steps| _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(steps);
-        portable::map(&pairs, |[low, high]| in_register(_mm256_set_m128i(narrow(high), narrow(low))))
+fn encode_f16(blocks: Blocks<'_>, params: &Params) {
+    let narrow = |steps: [__m256; 8]| {
+        portable::map(&steps, |steps| in_register(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(steps)))
     };
     if params.factor == 1.0 {
-        blocks.map_bare(|to, line| stream(to, line), |values: &Values| narrow(cast(*values)));
+        blocks.map_small(|to, line| stream(to, line), 0, |values: &Values| narrow(cast(*values)));
     } else {
+        let params = *params;
         blocks.map(|to, line| stream(to, line), |values: &Values| narrow(cast(to_steps(values, &params))));
     }
 }
 
+#[inline(never)]
 #[target_feature(enable = "avx2,f16c,fma")]
 fn decode_f16(blocks: Blocks<'_>, scale: f32) {
     let widen = |codes: &[[u8; 2]; BLOCK]| {
@@ -240,7 +268,7 @@ fn decode_f16(blocks: Blocks<'_>, scale: f32) {
         portable::map(vectors, |codes| _mm256_cvtph_ps(cast(codes)))
     };
     if scale == 1.0 {
-        blocks.map_bare(|to, line| stream(to, line), widen);
+        blocks.map_small(|to, line| stream(to, line), 0, widen);
     } else {
         let scaled = |steps| _mm256_mul_ps(steps, _mm256_set1_ps(scale));
         blocks.map(|to, line| stream(to, line), |codes| portable::map(&widen(codes), scaled));

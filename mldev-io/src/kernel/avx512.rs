@@ -5,28 +5,44 @@ use core::arch::x86_64::*;
 use bytemuck::{Pod, cast, cast_ref};
 
 use super::avx512_simd::Avx512;
-use super::blocks::{BLOCK, Blocks, Line, Values};
+use super::blocks::{BLOCK, Blocks, Line, NEAR_LEAD, Values};
 use super::fused::{self, Layout, Mode, Sums};
 use super::lanes::Integer;
 use super::portable::{self, to_steps};
 use super::x86::{self, GREATEST_SAFE, LEAST_SAFE, Scaling};
 use super::{maxima, narrow};
+use crate::backend::is_amd;
 use crate::{ElementType, Params};
+
+/// The lead of [`Blocks::map_small`]. It gains up to 5% on Intel's CPUs, and would lose as much on Zen 5.
+#[inline]
+fn small_lead() -> usize {
+    if is_amd() { 0 } else { NEAR_LEAD }
+}
 
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
 pub(super) fn run<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// The quickest kernels are reached directly, since a call would notice the set-up of all the others.
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
 pub(super) fn encode(element: ElementType, blocks: Blocks<'_>, params: &Params) {
     match element {
         ElementType::I8 if x86::is_plain(params) => encode_8_plain::<true>(blocks, params),
         ElementType::U8 if x86::is_plain(params) => encode_8_plain::<false>(blocks, params),
+        ElementType::F16 => encode_f16(blocks, params),
+        _ => encode_other(element, blocks, params),
+    }
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn encode_other(element: ElementType, blocks: Blocks<'_>, params: &Params) {
+    match element {
         ElementType::I8 => encode_8::<true>(blocks, params),
         ElementType::U8 => encode_8::<false>(blocks, params),
         ElementType::I16 | ElementType::U16 => encode_16(element, blocks, params),
-        ElementType::F16 => encode_f16(blocks, *params),
         _ if narrow::covers(element) => {
             narrow::encode(Avx512::new(), element, blocks, params, |to, line| stream(to, line))
         }
@@ -37,7 +53,23 @@ pub(super) fn encode(element: ElementType, blocks: Blocks<'_>, params: &Params) 
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
 pub(super) fn decode(element: ElementType, blocks: Blocks<'_>, params: &Params) {
     match element {
+        ElementType::I8 => decode_8::<true>(blocks, params),
+        ElementType::U8 => decode_8::<false>(blocks, params),
         ElementType::F16 => decode_f16(blocks, params.scale),
+        _ => decode_other(element, blocks, params),
+    }
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn decode_8<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
+    portable::decode_8::<SIGNED>(blocks, params, |to, line| stream(to, line), small_lead());
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn decode_other(element: ElementType, blocks: Blocks<'_>, params: &Params) {
+    match element {
         _ if narrow::covers(element) => {
             narrow::decode(Avx512::new(), element, blocks, params, |to, line| stream(to, line))
         }
@@ -151,8 +183,9 @@ fn encode_8_plain<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
     let (factor, zero_point) = (params.factor, params.zero_point as i16);
     let attempt = |blocks: Blocks<'_>| {
         let mut least_of_all = _mm512_set1_epi16(0);
-        blocks.map(
+        blocks.map_small(
             |to, line| stream(to, line),
+            small_lead(),
             |values: &Values| {
                 let (halves, least) = pack_16(round(values, factor, Scaling::Multiply, false));
                 least_of_all = _mm512_min_epi16(least_of_all, least);
@@ -191,32 +224,42 @@ fn encode_16(element: ElementType, blocks: Blocks<'_>, params: &Params) {
     );
 }
 
-#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
-fn encode_f16(blocks: Blocks<'_>, params: Params) {
-    blocks.map(
-        |to, line| stream(to, line),
-        |values: &Values| {
-            let pairs: [[__m512; 2]; 2] = cast(to_steps(values, &params));
-            let narrow = |steps| _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(steps);
-            portable::map(&pairs, |[low, high]| {
-                _mm512_inserti64x4::<1>(_mm512_castsi256_si512(narrow(low)), narrow(high))
-            })
-        },
-    );
+/// Keeps the compiler from merging the conversion that made `vector` with its store, a form that is slow on AMD's CPUs.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn in_register(mut vector: __m256i) -> __m256i {
+    // SAFETY: the assembly is only a comment.
+    unsafe {
+        core::arch::asm!("/* {0} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+    };
+    vector
 }
 
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn encode_f16(blocks: Blocks<'_>, params: &Params) {
+    let narrow = |steps: [__m512; 4]| {
+        portable::map(&steps, |steps| in_register(_mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(steps)))
+    };
+    if params.factor == 1.0 {
+        blocks.map_small(|to, line| stream(to, line), small_lead(), |values: &Values| narrow(cast(*values)));
+    } else {
+        let params = *params;
+        blocks.map(|to, line| stream(to, line), |values: &Values| narrow(cast(to_steps(values, &params))));
+    }
+}
+
+#[inline(never)]
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
 fn decode_f16(blocks: Blocks<'_>, scale: f32) {
-    blocks.map(
-        |to, line| stream(to, line),
-        |codes: &[[u8; 2]; BLOCK]| {
-            let vectors: &[[u8; 32]; 4] = cast_ref(codes);
-            let steps = portable::map(vectors, |codes| _mm512_cvtph_ps(cast(codes)));
-            if scale == 1.0 {
-                steps
-            } else {
-                portable::map(&steps, |steps| _mm512_mul_ps(steps, _mm512_set1_ps(scale)))
-            }
-        },
-    );
+    let widen = |codes: &[[u8; 2]; BLOCK]| {
+        let vectors: &[[u8; 32]; 4] = cast_ref(codes);
+        portable::map(vectors, |codes| _mm512_cvtph_ps(cast(codes)))
+    };
+    if scale == 1.0 {
+        blocks.map_small(|to, line| stream(to, line), small_lead(), widen);
+    } else {
+        let scaled = |steps| _mm512_mul_ps(steps, _mm512_set1_ps(scale));
+        blocks.map(|to, line| stream(to, line), |codes| portable::map(&widen(codes), scaled));
+    }
 }

@@ -16,12 +16,12 @@ const STREAMS: usize = 8;
 const LEAST_STREAM: usize = 256;
 /// How far ahead prefetches reach, in bytes, when streaming and when not.
 const STREAMING_LEAD: usize = 2048;
-const NEAR_LEAD: usize = 512;
-const FAR_LEAD: usize = 1536;
+pub(super) const NEAR_LEAD: usize = 512;
+pub(super) const FAR_LEAD: usize = 1536;
 /// From this many elements on, an extra block at the start costs less than split cache lines do.
 const WORTH_ALIGNING: usize = 16 * BLOCK;
 /// The blocks that are converted before one check: enough to hide it, and few enough to redo from the cache.
-const STRETCH: usize = 256;
+const STRETCH: usize = 1024;
 
 /// One block of `f32` values, at any alignment.
 pub(super) type Values = [[u8; 4]; BLOCK];
@@ -74,19 +74,32 @@ impl Blocks<'_> {
         }
     }
 
-    /// As [`map`](Self::map), for a `step` so small that the choices in that loop would show. It prefetches nothing
-    /// unless it streams.
+    /// As [`map`](Self::map), for a `step` so small that the choices in that loop would show. Such a kernel is bound
+    /// by the second-level cache. It prefetches only its output, `lead` bytes ahead, or nothing if that is 0.
     #[inline(always)]
-    pub fn map_bare<In: Pod, Out: Pod>(
+    pub fn map_small<In: Pod, Out: Pod>(
         self,
         stream_line: impl Fn(&mut Line, Line),
-        step: impl Fn(&In) -> Out,
+        lead: usize,
+        mut step: impl FnMut(&In) -> Out,
     ) {
         if self.stream {
-            return self.map(stream_line, step);
+            return self.map(
+                stream_line,
+                #[inline(always)]
+                |block| step(block),
+            );
         }
-        for (src, dst) in bytemuck::cast_slice(self.src).iter().zip(bytemuck::cast_slice_mut(self.dst)) {
-            *dst = Unaligned(step(src));
+        let src: &[In] = bytemuck::cast_slice(self.src);
+        let dst: &mut [Unaligned<Out>] = &mut bytemuck::cast_slice_mut(self.dst)[..src.len()];
+        // The last blocks prefetch nothing, since what lies past the output may be another thread's.
+        let last = if lead == 0 { 0 } else { src.len().saturating_sub(lead / size_of::<Out>()) };
+        for at in 0..last {
+            prefetch_to_write(bytes_of(&dst[at]), lead);
+            dst[at] = Unaligned(step(&src[at]));
+        }
+        for at in last..src.len() {
+            dst[at] = Unaligned(step(&src[at]));
         }
     }
 
@@ -143,9 +156,26 @@ pub(super) fn cover(
     dst: &mut [u8],
     [from, to]: [usize; 2],
     params: &Params,
-    kernel: &dyn Fn(Blocks<'_>),
+    kernel: impl Fn(Blocks<'_>),
 ) {
     // Widths are powers of two, and a shift is much faster than a division.
+    let len = src.len() >> from.trailing_zeros();
+    let is_aligned = (src.as_ptr().addr() | dst.as_ptr().addr()).is_multiple_of(LINE);
+    if len.is_multiple_of(BLOCK) && params.streaming != Some(true) && (is_aligned || len < WORTH_ALIGNING) {
+        kernel(Blocks { src, dst, stream: false, prefetch: Prefetch::Near });
+    } else {
+        cover_with_ends(src, dst, [from, to], params, &kernel);
+    }
+}
+
+#[inline(never)]
+fn cover_with_ends(
+    src: &[u8],
+    dst: &mut [u8],
+    [from, to]: [usize; 2],
+    params: &Params,
+    kernel: &dyn Fn(Blocks<'_>),
+) {
     let len = src.len() >> from.trailing_zeros();
     if len < BLOCK {
         return padded(src, dst, [from, to], kernel);

@@ -90,25 +90,41 @@ pub(crate) fn vectorized<R>(backend: Backend, work: impl FnOnce() -> R) -> R {
 
 /// Quantizes the bytes of `f32` values into unpacked codes. If `params` asks for streaming stores,
 /// the caller must [`fence`] before anything else touches `codes`.
+#[inline(always)]
 pub(crate) fn encode(element: ElementType, values: &[u8], codes: &mut [u8], params: &Params) {
     let backend = params.backend();
     if backend.instruction_set() == InstructionSet::Scalar {
         return element.visit(Encode(values, codes, params));
     }
-    blocks::cover(values, codes, [4, element.width()], params, &|blocks: Blocks<'_>| {
-        dispatch!(backend, set => set::encode(element, blocks, params), element.visit(Encode(blocks.src, blocks.dst, params)));
-    });
+    blocks::cover(
+        values,
+        codes,
+        [4, element.width()],
+        params,
+        #[inline(always)]
+        move |blocks: Blocks<'_>| {
+            dispatch!(backend, set => set::encode(element, blocks, params), element.visit(Encode(blocks.src, blocks.dst, params)));
+        },
+    );
 }
 
 /// The inverse of [`encode`], with the same duty.
+#[inline(always)]
 pub(crate) fn decode(element: ElementType, codes: &[u8], values: &mut [u8], params: &Params) {
     let backend = params.backend();
     if backend.instruction_set() == InstructionSet::Scalar {
         return element.visit(Decode(codes, values, params));
     }
-    blocks::cover(codes, values, [element.width(), 4], params, &|blocks: Blocks<'_>| {
-        dispatch!(backend, set => set::decode(element, blocks, params), element.visit(Decode(blocks.src, blocks.dst, params)));
-    });
+    blocks::cover(
+        codes,
+        values,
+        [element.width(), 4],
+        params,
+        #[inline(always)]
+        move |blocks: Blocks<'_>| {
+            dispatch!(backend, set => set::decode(element, blocks, params), element.visit(Decode(blocks.src, blocks.dst, params)));
+        },
+    );
 }
 
 /// Runs [`fused::quantize`]. The scalar back end has no such kernel, and gives `None`.

@@ -98,6 +98,30 @@ pub(super) fn encode(
     }
 }
 
+/// Dequantizes from `int8` or `uint8`. `lead` is that of [`Blocks::map_small`].
+#[inline(always)]
+pub(super) fn decode_8<const SIGNED: bool>(
+    blocks: Blocks<'_>,
+    params: &Params,
+    stream: impl Fn(&mut Line, Line),
+    lead: usize,
+) {
+    let (scale, zero_point) = (params.scale, params.zero_point as i32);
+    let widen = |code: u8| if SIGNED { i32::from(code.cast_signed()) } else { i32::from(code) };
+    blocks.map_small(
+        stream,
+        lead,
+        #[inline(always)]
+        |codes: &[u8; BLOCK]| {
+            map(
+                codes,
+                #[inline(always)]
+                |code| (widen(code) - zero_point) as f32 * scale,
+            )
+        },
+    );
+}
+
 /// Dequantizes from any type but `f16` and those of `narrow`.
 #[inline(always)]
 pub(super) fn decode(
@@ -130,10 +154,10 @@ pub(super) fn decode(
         };
     }
     match (element.class(), element.bits()) {
-        (Class::Signed, 8) => each!(integer code: i8 => (i32::from(code) - zero_point) as f32),
+        (Class::Signed, 8) => decode_8::<true>(blocks, params, stream, 0),
+        (Class::Unsigned, 8) => decode_8::<false>(blocks, params, stream, 0),
         (Class::Signed, 16) => each!(integer code: i16 => (i32::from(code) - zero_point) as f32),
         (Class::Unsigned, 16) => each!(integer code: u16 => (i32::from(code) - zero_point) as f32),
-        (Class::Unsigned, 8) => each!(integer code: u8 => (i32::from(code) - zero_point) as f32),
         (Class::Signed | Class::Unsigned, 32) => {
             let integer = Integer::new(element, params);
             each!(integer code: u32 => integer.decode_wide(code));
