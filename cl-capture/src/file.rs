@@ -14,6 +14,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed, Ordering::Release};
 use std::{env, ptr, slice};
 
+use crate::encoder::{Encoder, ROOM};
 use crate::format::{BLOCK, ChunkHeader, Codec, Field, MAGIC, PATH_VARIABLE, RUN_VARIABLE};
 use crate::sys;
 
@@ -46,6 +47,13 @@ impl Mapping {
             return Err(io::Error::last_os_error());
         }
         Ok(Self { start: base.cast::<u8>().wrapping_add(lead), size, lead })
+    }
+
+    /// Takes all page faults in one call. Before Linux 5.14 this fails, and they come one by one.
+    fn fault_in(&self) {
+        let base = self.start.wrapping_sub(self.lead).cast();
+        // SAFETY: this is the range that `new` mapped, and its contents stay as they are.
+        unsafe { sys::madvise(base, self.lead + self.size, sys::MADV_POPULATE_WRITE) };
     }
 
     #[inline]
@@ -148,7 +156,7 @@ impl SharedFile {
             let mut blank = vec![0; size as usize];
             blank[..ChunkHeader::BYTES].copy_from_slice(&header.to_bytes());
             file.write_all_at(&blank, offset)?;
-            Mapping::new(file, offset, size as usize)
+            Mapping::new(file, offset, size as usize).inspect(Mapping::fault_in)
         })
     }
 
@@ -185,25 +193,44 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Like [`write`](Self::write), and compiled for this number of words.
+    /// Like [`write`](Self::write), for a call of a few words and no bytes.
     #[inline(always)]
-    pub fn write_words<const N: usize>(&mut self, ns: u64, kind: u64, words: [u64; N]) {
-        if !self.try_write(ns, kind, &words, &[]) {
+    pub fn write_short(&mut self, ns: u64, kind: u16, fill: impl FnOnce(&mut Encoder<'_>)) {
+        let is_written = self.append(
+            ns,
+            ROOM,
+            #[inline(always)]
+            |codec, free| {
+                Some(Encoder::encode(kind, codec.last_of(kind.into())?, free.first_chunk_mut()?, fill))
+            },
+        );
+        if !is_written {
             self.file.lose_record();
         }
     }
 
     /// Adds a record, and returns whether there was room for it.
-    #[inline(always)]
     pub fn try_write(&mut self, ns: u64, kind: u64, words: &[u64], bytes: &[u8]) -> bool {
-        let room = EMPTY_CHUNK + Codec::room_for(words, bytes);
-        if self.header.used as usize + room > self.header.size as usize {
-            self.start_chunk(ns, room);
+        self.append(ns, Codec::room_for(words, bytes), |codec, free| {
+            Some(codec.encode(kind, words, bytes, free))
+        })
+    }
+
+    /// Gives `encode` this much room, and makes what it has written part of the file.
+    #[inline(always)]
+    fn append(
+        &mut self,
+        ns: u64,
+        room: usize,
+        encode: impl FnOnce(&mut Codec, &mut [u8]) -> Option<usize>,
+    ) -> bool {
+        if self.header.used as usize + EMPTY_CHUNK + room > self.header.size as usize {
+            self.start_chunk(ns, EMPTY_CHUNK + room);
         }
         let Some(chunk) = &mut self.chunk else { return false };
-        let free = chunk.bytes_from(ChunkHeader::BYTES + self.header.used as usize);
-        let free = &mut free[..room - EMPTY_CHUNK];
-        self.header.used += self.codec.encode(kind, words, bytes, free) as u32;
+        let free = &mut chunk.bytes_from(ChunkHeader::BYTES + self.header.used as usize)[..room];
+        let Some(length) = encode(&mut self.codec, free) else { return false };
+        self.header.used += length as u32;
         self.header.records += 1;
         let commit = u64::from(self.header.used) | u64::from(self.header.records) << 32;
         chunk.word(ChunkHeader::COMMIT_OFFSET).store(commit, Release);

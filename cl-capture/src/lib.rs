@@ -8,6 +8,9 @@ mod format;
 #[allow(dead_code, reason = "the recorder uses a part of the table")]
 mod function;
 
+#[cfg(any(recorder, supported))]
+#[cfg_attr(not(recorder), allow(dead_code, reason = "only the recorder writes calls"))]
+mod encoder;
 // The launcher appends to a recording in the same way as the recorder.
 #[cfg(any(recorder, supported))]
 #[allow(dead_code, reason = "the launcher and the recorder each use a part")]

@@ -13,6 +13,7 @@ pub const RTLD_NODELETE: c_int = 0x1000;
 pub const RTLD_NEXT: *mut c_void = ptr::without_provenance_mut(usize::MAX);
 pub const PROT_READ_WRITE: c_int = 3;
 pub const MAP_SHARED: c_int = 1;
+pub const MADV_POPULATE_WRITE: c_int = 23;
 pub const EFAULT: i32 = 14;
 pub const EFBIG: i32 = 27;
 pub const ESTALE: i32 = 116;
@@ -70,6 +71,7 @@ unsafe extern "C" {
         fd: c_int,
         offset: i64,
     ) -> *mut c_void;
+    pub fn madvise(at: *mut c_void, size: usize, advice: c_int) -> c_int;
     pub fn munmap(at: *mut c_void, size: usize) -> c_int;
     pub fn dlopen(file: *const c_char, flags: c_int) -> *mut c_void;
     pub fn dlclose(library: *mut c_void) -> c_int;

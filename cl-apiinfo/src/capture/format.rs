@@ -112,8 +112,8 @@ pub mod call {
 
     /// Two words: the numbers of the call's stack and of its Python line, or 0.
     pub const HAS_SITE: u64 = 1 << 40;
-    /// One word, for a command that was not certain to be timed: its chance in parts of [`CERTAIN`] if it
-    /// was timed, and otherwise 0.
+    /// One word. For a command that was left out of the sample, 0. For one that stands for others in the
+    /// sample, its chance in parts of [`CERTAIN`].
     pub const HAS_CHANCE: u64 = 1 << 41;
     /// One word: the number of the check of a blocking write's source.
     pub const HAS_SOURCE_CHECK: u64 = 1 << 42;
@@ -259,7 +259,7 @@ impl ChunkHeader {
 }
 
 const REMEMBERED_KINDS: u64 = 512;
-const REMEMBERED_WORDS: usize = 32;
+pub const REMEMBERED_WORDS: usize = 32;
 const LONGEST_VARINT: usize = 10;
 
 /// Turns the records of one chunk into bytes, or back.
@@ -277,8 +277,9 @@ impl Codec {
         self.last.clear();
     }
 
+    /// The words of the last record of this kind.
     #[inline(always)]
-    fn last_of(&mut self, kind: u64) -> Option<&mut [u64; REMEMBERED_WORDS]> {
+    pub fn last_of(&mut self, kind: u64) -> Option<&mut [u64; REMEMBERED_WORDS]> {
         if self.last.len() as u64 <= kind {
             self.make_room(kind);
         }
@@ -347,7 +348,7 @@ impl Codec {
     }
 }
 
-fn zigzag(difference: u64) -> u64 {
+pub fn zigzag(difference: u64) -> u64 {
     difference << 1 ^ (difference.cast_signed() >> 63).cast_unsigned()
 }
 
@@ -356,7 +357,7 @@ fn unzigzag(stored: u64) -> u64 {
 }
 
 #[inline(always)]
-fn put(out: &mut [u8], mut at: usize, mut value: u64) -> usize {
+pub fn put(out: &mut [u8], mut at: usize, mut value: u64) -> usize {
     while value >= 0x80 {
         out[at] = value as u8 | 0x80;
         value >>= 7;

@@ -136,7 +136,13 @@ pub struct Finished<'a> {
     pub replaced: (usize, u64),
 }
 
-impl Finished<'_> {
+impl<'a> Finished<'a> {
+    /// A call that gave the program nothing but its status.
+    #[inline]
+    pub fn with_status(function: Function, arguments: &'a [usize], status: i32) -> Self {
+        Self { function, arguments, status: Some(status), created: 0, replaced: (0, 0) }
+    }
+
     #[inline]
     pub fn succeeded(&self) -> bool {
         self.status.is_none_or(|status| status == SUCCESS)

@@ -65,7 +65,7 @@ pub unsafe fn intercept(function: Function, arguments: &[usize], next: Option<Ne
     passed.copy_from_slice(arguments);
     // SAFETY: the arguments are valid, and `spares` outlives the call.
     let outputs =
-        unsafe { Outputs::provide(function, passed, &mut spares, plan.is_some_and(Plan::is_timed)) };
+        unsafe { Outputs::provide(function, passed, &mut spares, plan.is_some_and(|plan| plan.is_timed)) };
 
     let is_profiling = thread.timing != timing::NONE;
     let start = thread.clock.now();
@@ -82,7 +82,7 @@ pub unsafe fn intercept(function: Function, arguments: &[usize], next: Option<Ne
     // SAFETY: the call has returned, and the program has not run since.
     unsafe {
         let call = outputs.finish(function, arguments, result);
-        if let Some(plan) = plan.filter(|_| call.succeeded()) {
+        if let Some(mut plan) = plan.filter(|_| call.succeeded()) {
             details.command = plan.enqueued(thread, &call, outputs.event, (start, end));
             details.chance = plan.chance;
             details.source_check = plan.watch_source(thread, &call, outputs.event);
@@ -115,12 +115,13 @@ pub unsafe fn record_failure(
     arguments: &[usize],
     times: (u64, u64),
     result: usize,
+    plan: Option<Plan>,
 ) {
-    let call = Finished { function, arguments, status: Some(result as i32), created: 0, replaced: (0, 0) };
+    let call = Finished::with_status(function, arguments, result as i32);
     let mut details = Details::default();
     // SAFETY: see above.
     unsafe {
-        explain_failure(thread, &call, None, result, &mut details);
+        explain_failure(thread, &call, plan, result, &mut details);
         if let Some(mut log) = thread.log() {
             details.site = thread.site(&mut log, function);
             write(&mut log, &call, times, result, &details);
@@ -151,7 +152,7 @@ unsafe fn explain_failure(
     // SAFETY: the call has just returned, and a refused launch has a valid queue and kernel.
     unsafe {
         let refused = plan.filter(|_| call.is_refused_launch());
-        details.command = refused.and_then(|plan| plan.enqueued(thread, call, None, (0, 0)));
+        details.command = refused.and_then(|mut plan| plan.enqueued(thread, call, None, (0, 0)));
         details.build_log = failures::build_log(call, result);
         details.comment = failures::comment(call, refused.and_then(Plan::device));
     }

@@ -3,7 +3,7 @@
 //! Events are polled, not given callbacks. A callback may run after `clFinish` has returned, when the program
 //! can already be dead, and NVIDIA's driver delays them. Polling happens after every call that waits, twenty
 //! times a second in a thread of its own, and at exit. Where polling after waits costs a GPU program more than
-//! its budget, it is left to the thread.
+//! its budget, or only a sample is timed, it is left to the thread.
 //!
 //! NVIDIA's driver measures short kernels about 3 µs longer while another thread is reading times. So a thread that
 //! keeps enqueuing there does the sweeps itself, and the recorder's thread steps in only when it stops.
@@ -19,7 +19,7 @@ use super::budget::Budget;
 use super::clock::Clock;
 use super::driver::{self, Event};
 use super::objects::{Device, NVIDIA, Queue};
-use super::sampling::{KindId, Sampler};
+use super::sampling::{KindId, Pace, Sampler};
 use super::switch;
 use crate::file::{SharedFile, Writer};
 use crate::format::{COMPLETION, Field, stream};
@@ -30,12 +30,16 @@ use crate::sys;
 const SWEEP_PERIOD_NS: u64 = 50_000_000;
 /// How often a thread that enqueues on an NVIDIA GPU sweeps.
 const ENQUEUER_PERIOD_NS: u64 = 30_000_000;
+/// How long it first waits for the latest commands to end, if at least so many are to be read.
+const DRAIN_NS: u64 = 300_000;
+const WORTH_DRAINING: usize = 64;
 /// How long polls are left out after they have used up their budget.
 const POLL_PAUSE_NS: u64 = 10_000_000;
 /// What NVIDIA's driver charges for a timed launch, on the host and the device together. Measured on an H200.
-const NVIDIA_COST_NS: u64 = 13_000;
+const NVIDIA_COST_NS: u64 = 10_000;
 /// Each question about an event holds up NVIDIA's busy driver for 1.5 µs. So where more than `CROWD` commands
-/// of a queue are waiting to be read, only one of each `GROUP` is asked for its status and all four times.
+/// of a queue are waiting to be read, only one of each `GROUP` is asked for its status and all four times. While
+/// only a sample is timed, more than one group is a crowd.
 const CROWD: usize = 256;
 const GROUP: usize = 16;
 /// An enqueue polls only if this many commands came since anyone did. Before a wait, a poll costs NVIDIA's
@@ -59,6 +63,9 @@ enum Depth {
     Poll,
     /// Also finds commands that overtook many others.
     Sweep,
+    /// A sweep that first gives the latest commands a moment to end. NVIDIA's driver answers twice as fast when it
+    /// has none in flight.
+    Drain,
 }
 
 struct Collector {
@@ -75,6 +82,7 @@ pub struct Commands {
     incoming: Mutex<Vec<Pending>>,
     collector: Mutex<Collector>,
     sampler: Mutex<Sampler>,
+    is_sampling: AtomicBool,
     /// Whether any launch went to a device other than a CPU.
     uses_gpu: AtomicBool,
     poll_budget: Mutex<Budget>,
@@ -101,6 +109,7 @@ impl Commands {
             sampler: Mutex::new(Sampler::new(
                 file.field(Field::Run).load(Relaxed) ^ u64::from(process) << 32,
             )),
+            is_sampling: AtomicBool::new(false),
             uses_gpu: AtomicBool::new(false),
             poll_budget: Mutex::new(Budget::new(10, 1)),
             paused_until: AtomicU64::new(0),
@@ -111,19 +120,26 @@ impl Commands {
         }
     }
 
-    /// See [`Sampler::draw`].
+    /// See [`Sampler::draw`]. No sample is spent on a command that does no work.
+    #[inline]
     pub fn draw(&self, kind: KindId, now: u64) -> Option<u64> {
-        sys::lock(&self.sampler).draw(kind, now)
+        if !does_work(kind) {
+            return self.is_sampling.load(Relaxed).then_some(0);
+        }
+        let mut sampler = sys::lock(&self.sampler);
+        let chance = sampler.draw(kind, now);
+        self.is_sampling.store(sampler.is_sampling(), Relaxed);
+        chance
     }
 
     /// Hears how long the call took that launched a kernel on a device other than a CPU.
-    pub fn launched(&self, device: Device, is_timed: bool, call_ns: u64) {
+    pub fn launched(&self, device: Device, kind: KindId, is_timed: bool, call_ns: u64) -> Pace {
         self.uses_gpu.store(true, Relaxed);
         let mut sampler = sys::lock(&self.sampler);
         if device.vendor == NVIDIA {
             sampler.set_known_cost(NVIDIA_COST_NS);
         }
-        sampler.enqueued(is_timed, call_ns);
+        sampler.enqueued(kind, is_timed, call_ns)
     }
 
     /// Gives the command its number, and returns that.
@@ -137,7 +153,7 @@ impl Commands {
         self.sweeper.call_once(|| self.start_sweeper());
         if is_nvidia && now >= self.swept_at.load(Relaxed) + ENQUEUER_PERIOD_NS {
             self.swept_at.store(now, Relaxed);
-            self.collect_if_free(Depth::Sweep, clock);
+            self.collect_if_free(Depth::Drain, clock);
         } else if is_backlog {
             self.collect_if_free(Depth::Poll, clock);
         }
@@ -148,7 +164,7 @@ impl Commands {
     /// is in the file when this returns.
     #[inline]
     pub fn poll(&self, now: u64, clock: &Clock) {
-        if self.is_poll_due(now) {
+        if self.is_poll_due(now) && (!self.is_sampling.load(Relaxed) || self.is_exiting.load(Relaxed)) {
             self.poll_within_budget(|| sys::lock_soon(&self.collector), clock);
         }
     }
@@ -246,12 +262,19 @@ impl Commands {
         for command in sys::lock(&self.incoming).drain(..) {
             queues.entry(command.queue.number).or_default().push_back(command);
         }
+        if depth == Depth::Drain && queues.values().map(VecDeque::len).sum::<usize>() >= WORTH_DRAINING {
+            let deadline = clock.now() + DRAIN_NS;
+            for last in queues.values().filter_map(VecDeque::back) {
+                while last.event.status() > driver::COMPLETE && clock.now() < deadline {}
+            }
+        }
+        let crowd = if self.is_sampling.load(Relaxed) { GROUP } else { CROWD };
         let (mut ended, mut last) = (Vec::new(), clock.now());
         queues.retain(|_, commands| {
-            take_ended(commands, depth, |command, outcome| {
+            take_ended(commands, depth, crowd, |command, outcome| {
                 let now = clock.now();
                 writer.write(0, COMPLETION, &command.completion(outcome, now), &[]);
-                if !command.queue.device.is_cpu && command.does_work() {
+                if !command.queue.device.is_cpu && does_work(command.kind) {
                     match outcome {
                         Ok([_, _, start, end]) if end != 0 => {
                             sys::lock(&self.sampler).ended(
@@ -270,7 +293,7 @@ impl Commands {
             !commands.is_empty()
         });
         self.ended.fetch_add(ended.len() as u64, Release);
-        if depth == Depth::Sweep
+        if depth != Depth::Poll
             && let Some(cost_ns) = sys::lock_soon(&self.sampler).and_then(|sampler| sampler.cost_ns())
         {
             self.file.field(Field::TimingCost).store(cost_ns, Relaxed);
@@ -279,11 +302,26 @@ impl Commands {
     }
 }
 
+/// Markers and barriers do none.
+#[inline]
+fn does_work((function, _): KindId) -> bool {
+    use Function as F;
+    !matches!(
+        F::from_id(function),
+        F::EnqueueMarker | F::EnqueueMarkerWithWaitList | F::EnqueueBarrierWithWaitList
+    )
+}
+
 /// The four device times, or the status of a command that has none.
 type Outcome = Result<[u64; 4], i32>;
 
-fn take_ended(commands: &mut VecDeque<Pending>, depth: Depth, mut ended: impl FnMut(Pending, Outcome)) {
-    let is_crowd = commands.len() > CROWD
+fn take_ended(
+    commands: &mut VecDeque<Pending>,
+    depth: Depth,
+    crowd: usize,
+    mut ended: impl FnMut(Pending, Outcome),
+) {
+    let is_crowd = commands.len() > crowd
         && commands.front().is_some_and(|first| first.queue.device.vendor == NVIDIA)
         && commands.back().is_some_and(|last| !last.queue.out_of_order);
     // In an in-order queue, the end of a group's last command shows that the others have ended.
@@ -297,7 +335,7 @@ fn take_ended(commands: &mut VecDeque<Pending>, depth: Depth, mut ended: impl Fn
     let reach = match (commands.front().is_some_and(|first| first.queue.out_of_order), depth) {
         (false, _) => 1,
         (true, Depth::Poll) => OUT_OF_ORDER_REACH,
-        (true, Depth::Sweep) => usize::MAX,
+        (true, Depth::Sweep | Depth::Drain) => usize::MAX,
     };
     let mut running = Vec::new();
     // The end of an in-order queue's last command shows that the others have ended. That saves a question for each,
@@ -321,15 +359,6 @@ fn take_ended(commands: &mut VecDeque<Pending>, depth: Depth, mut ended: impl Fn
 impl Pending {
     fn is_launch(&self) -> bool {
         self.kind.0 == Function::EnqueueNDRangeKernel.id()
-    }
-
-    /// Markers and barriers do none, and NVIDIA's driver gives a barrier the times of another command.
-    fn does_work(&self) -> bool {
-        use Function as F;
-        !matches!(
-            F::from_id(self.kind.0),
-            F::EnqueueMarker | F::EnqueueMarkerWithWaitList | F::EnqueueBarrierWithWaitList
-        )
     }
 
     /// The status is asked first. For a command that has not ended, NVIDIA's driver gives times of zero where

@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::arguments::{Finished, size_position, words};
 use super::commands::Pending;
 use super::driver::{Event, read};
-use super::objects::{self, Device, Queue};
+use super::objects::{self, Device, NVIDIA, Queue};
 use super::process::{Log, Process, Thread};
-use super::sampling::KindId;
+use super::sampling::{KindId, Pace};
 use crate::format::{note, optional, timing};
 use crate::function::{CLAPIType, Function, Param};
 use crate::sys::lock;
@@ -22,7 +22,8 @@ pub struct Plan {
     /// The number of the kernel's description, if it has one already.
     kernel: Option<u64>,
     kind: KindId,
-    /// `None` if the command is certain to be timed. Otherwise its chance if it was drawn, or 0.
+    pub is_timed: bool,
+    /// `None` if the command is no part of a sample. Otherwise its chance if it was drawn, or 0.
     pub chance: Option<u64>,
 }
 
@@ -62,10 +63,13 @@ impl Plan {
             }
             _ => None,
         };
-        let plan = Self { queue, kernel, kind, chance };
+        // NVIDIA's driver gives a barrier the times of another command, or none.
+        let has_no_times = function == Function::EnqueueBarrierWithWaitList
+            && queue.is_some_and(|queue| queue.device.vendor == NVIDIA);
+        let plan = Self { queue, kernel, kind, is_timed: chance != Some(0) && !has_no_times, chance };
         if let Some((switch, queue)) = queue.and_then(|queue| queue.switch).zip(queue_handle) {
             // SAFETY: see above.
-            unsafe { if plan.is_timed() { switch.hold_on(queue) } else { switch.turn_off(queue) } };
+            unsafe { if plan.is_timed { switch.hold_on(queue) } else { switch.turn_off(queue) } };
         }
         plan
     }
@@ -73,13 +77,9 @@ impl Plan {
     /// For when the call has returned.
     #[inline]
     pub fn let_profiling_go(self) {
-        if let Some(switch) = self.queue.and_then(|queue| queue.switch).filter(|_| self.is_timed()) {
+        if let Some(switch) = self.queue.and_then(|queue| queue.switch).filter(|_| self.is_timed) {
             switch.let_go();
         }
-    }
-
-    pub fn is_timed(self) -> bool {
-        self.chance != Some(0)
     }
 
     pub fn device(self) -> Option<Device> {
@@ -87,13 +87,13 @@ impl Plan {
     }
 
     /// Starts to watch the command if it is timed, and returns its three words. `event` is the address
-    /// of its event.
+    /// of its event. A launch that was held up is taken out of the sample.
     ///
     /// # Safety
     /// The call's queue and kernel are valid, and so is its event if it has one.
     #[inline(always)]
     pub unsafe fn enqueued(
-        self,
+        &mut self,
         thread: &Thread,
         call: &Finished<'_>,
         event: Option<usize>,
@@ -103,7 +103,7 @@ impl Plan {
         // SAFETY: see above. A replay's list of queues has just been read by the driver.
         unsafe {
             let event =
-                event.filter(|_| self.is_timed()).map(|at| read::<usize>(at)).filter(|&event| event != 0);
+                event.filter(|_| self.is_timed).map(|at| read::<usize>(at)).filter(|&event| event != 0);
             let ours = call.argument(Param::EventOut) == Some(0);
             let event =
                 event.and_then(|event| if ours { Some(Event::adopt(event)) } else { Event::retain(event) });
@@ -129,9 +129,11 @@ impl Plan {
             let is_launch = call.function.class() == CLAPIType::Kernel && call.succeeded();
             if is_launch
                 && !queue.device.is_cpu
-                && (self.is_timed() || call_end.is_multiple_of(UNTIMED_PER_MEASURED))
+                && (self.is_timed || call_end.is_multiple_of(UNTIMED_PER_MEASURED))
+                && commands.launched(queue.device, self.kind, self.is_timed, call_end - call_start)
+                    == Pace::HeldUp
             {
-                commands.launched(queue.device, self.is_timed(), call_end - call_start);
+                self.chance = None;
             }
             let detail = match call.argument(Param::Kernel) {
                 Some(kernel) => self.kernel.unwrap_or_else(|| objects::kernel(objects, kernel, queue.device)),

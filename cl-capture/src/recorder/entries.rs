@@ -9,7 +9,7 @@ use std::ptr;
 
 use super::call::intercept;
 use super::extensions::{self, DRIVERS, Revision};
-use super::{loader, short};
+use super::{launch, loader, short};
 use crate::function::{Function, function_table};
 
 /// The length of OpenCL 3.0's ICD dispatch table.
@@ -142,6 +142,7 @@ unsafe fn call_core(function: Function, arguments: &mut [usize]) -> usize {
                 F::RetainCommandQueue | F::ReleaseCommandQueue | F::RetainContext | F::ReleaseContext,
                 &[object],
             ) => count_reference(function, object),
+            (F::EnqueueNDRangeKernel, _) => launch_kernel(arguments),
             _ => call_any(function, arguments),
         }
     }
@@ -158,6 +159,14 @@ unsafe fn set_kernel_argument(kernel: usize, index: u32, size: usize, value: usi
 unsafe fn count_reference(function: Function, object: usize) -> usize {
     // SAFETY: the argument is valid.
     unsafe { short::count_reference(function, &[object], loader::next(function)) }
+}
+
+#[inline(always)]
+unsafe fn launch_kernel(arguments: &mut [usize]) -> usize {
+    narrow(Function::EnqueueNDRangeKernel, arguments);
+    let Some(arguments) = arguments.first_chunk() else { unreachable!() };
+    // SAFETY: the arguments are valid.
+    unsafe { launch::intercept(arguments, loader::next(Function::EnqueueNDRangeKernel)) }
 }
 
 #[inline(never)]

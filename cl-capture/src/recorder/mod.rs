@@ -3,8 +3,8 @@
 //! Each layer imports only from those after it:
 //!
 //! 1. [`attach`], [`entries`] and [`ranges`] are what the program and the loader call.
-//! 2. [`call`] passes a call on and writes its record, with [`enqueue`] for commands. [`short`] is a quicker way
-//!    for the commonest calls. [`extensions`] says where an extension's calls go.
+//! 2. [`call`] passes a call on and writes its record, with [`enqueue`] for commands. [`short`] and [`launch`] are
+//!    quicker ways for the commonest calls. [`extensions`] says where an extension's calls go.
 //! 3. [`process`] holds the state of the process and of each thread.
 //! 4. The parts of that state, such as [`commands`], [`objects`] and [`sites`], each record one thing.
 //! 5. [`driver`] asks the driver questions, and [`loader`] finds its functions.
@@ -21,6 +21,7 @@ mod enqueue;
 mod entries;
 mod extensions;
 mod failures;
+mod launch;
 mod loader;
 mod maps;
 mod objects;

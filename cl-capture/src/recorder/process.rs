@@ -123,6 +123,8 @@ pub struct Thread {
     pub clock: Clock,
     /// The function that this thread is calling through the loader, whose layers may lead back here.
     pub inside_loader: Cell<Option<Function>>,
+    /// The queue or context that this thread retained last, until it releases one.
+    pub last_retained: Cell<usize>,
     short_calls: Cell<u64>,
     /// The recorder's own time that is not yet in the file's total.
     own_ns: Cell<u64>,
@@ -151,6 +153,7 @@ impl Thread {
             timing: recording.field(Field::Timing).load(Ordering::Relaxed),
             clock,
             inside_loader: Cell::new(None),
+            last_retained: Cell::new(0),
             short_calls: Cell::new(0),
             own_ns: Cell::new(0),
             log: RefCell::new(None),

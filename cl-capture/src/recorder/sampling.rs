@@ -14,7 +14,7 @@ use super::maps::WordMap;
 use crate::format::call::CERTAIN;
 
 const BURST_MS: i64 = 50;
-const PERCENT: u64 = 5;
+const PERCENT: u64 = 4;
 /// The chances are worked out again after this many commands, or this much time.
 const WINDOW_COMMANDS: u64 = 1024;
 const WINDOW_NS: u64 = 100_000_000;
@@ -31,12 +31,23 @@ const SMOOTHING_WINDOWS: f64 = 16.0;
 /// Launches of one kernel, or transfers by one function of about one size.
 pub type KindId = (u16, u64);
 
+/// How a launch's call went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    Usual,
+    /// It was timed, and took over twice as long as usual. The device's clock can start before the host has
+    /// handed the kernel over, so such a launch may be measured far too long, and must stand for no other.
+    HeldUp,
+}
+
 #[derive(Default)]
 struct Kind {
     commands: u64,
     in_window: u64,
     /// Its chance of being drawn outside a stretch.
     lone_chance: f64,
+    /// About the shortest of its latest timed calls.
+    usual_call_ns: Option<u64>,
     timed: f64,
     sum: f64,
     sum_of_squares: f64,
@@ -122,6 +133,11 @@ impl Sampler {
         self.known_cost_ns = Some(ns);
     }
 
+    /// Whether commands are being left out.
+    pub fn is_sampling(&self) -> bool {
+        self.stretch_chance < 1.0
+    }
+
     /// `None` if the command is certain to be timed. Otherwise its chance if it was drawn, or 0.
     #[inline]
     pub fn draw(&mut self, id: KindId, now: u64) -> Option<u64> {
@@ -146,8 +162,16 @@ impl Sampler {
     }
 
     /// Hears how long a launch's call took.
-    pub fn enqueued(&mut self, is_timed: bool, call_ns: u64) {
-        if is_timed { &mut self.timed_enqueues } else { &mut self.untimed_enqueues }.add(call_ns);
+    pub fn enqueued(&mut self, id: KindId, is_timed: bool, call_ns: u64) -> Pace {
+        if !is_timed {
+            self.untimed_enqueues.add(call_ns);
+            return Pace::Usual;
+        }
+        self.timed_enqueues.add(call_ns);
+        let Some(kind) = self.kinds.get_mut(&id) else { return Pace::Usual };
+        let usual_ns = kind.usual_call_ns.unwrap_or(call_ns);
+        kind.usual_call_ns = Some(call_ns.min(usual_ns + usual_ns / 8 + 1));
+        if call_ns > 2 * usual_ns { Pace::HeldUp } else { Pace::Usual }
     }
 
     /// Hears how long a command ran, and how long the driver took to say so.
@@ -209,7 +233,7 @@ mod tests {
             let is_timed = sampler.draw((0, kernel), now) != Some(0);
             let took = call_ns + if is_timed { cost_ns } else { 0 };
             now += took;
-            sampler.enqueued(is_timed, took);
+            sampler.enqueued((0, kernel), is_timed, took);
             if is_timed {
                 sampler.ended((0, kernel), if kernel == 0 && step % 4 == 0 { 80_000 } else { 5000 }, 0);
                 timed[kernel as usize].push(step);
@@ -226,10 +250,24 @@ mod tests {
     }
 
     #[test]
+    fn a_call_is_held_up_only_against_those_of_its_own_kernel() {
+        let mut sampler = Sampler::new(1);
+        let mut paces = |kernel, calls_us: &[u64]| {
+            let is_held_up = |&us| {
+                sampler.draw((0, kernel), 0);
+                sampler.enqueued((0, kernel), true, us * 1000) == Pace::HeldUp
+            };
+            calls_us.iter().map(is_held_up).collect::<Vec<_>>()
+        };
+        assert_eq!(paces(1, &[900, 15, 17, 80, 16]), [false, false, false, true, false]);
+        assert_eq!(paces(2, &[80, 80, 90]), [false; 3]);
+    }
+
+    #[test]
     fn a_costly_driver_is_sampled_within_the_budget_and_out_of_step() {
         let (took, timed) = simulate(100_000, 10_000, 17_000);
         let slowdown = took as f64 / 8e9;
-        assert!((1.04..1.07).contains(&slowdown), "{slowdown}");
+        assert!((1.03..1.06).contains(&slowdown), "{slowdown}");
         assert!(timed[0].len() > 3 * timed[1].len(), "the kernel that varies gets more samples");
         let in_stretches = timed[1].windows(2).filter(|steps| steps[0] + 1 == steps[1]).count();
         assert!(in_stretches > timed[1].len() * 9 / 10);

@@ -8,6 +8,7 @@ use super::call;
 use super::driver::{SUCCESS, read};
 use super::loader::Next;
 use super::process::Thread;
+use crate::encoder::Encoder;
 use crate::format::CurrentCall;
 use crate::format::call::{ARGUMENT_BITS, ARGUMENTS_SHIFT, HAS_STATUS, LIST, NUMBER};
 use crate::function::Function;
@@ -26,20 +27,15 @@ pub unsafe fn set_kernel_argument(arguments: &[usize; 4], next: Option<Next>) ->
             // The size of a `__local` argument is part of the kernel's description.
             return call::intercept(FUNCTION, arguments, next);
         }
-        intercept(FUNCTION, arguments, next, |thread, [start, end]| {
-            let Some(mut log) = thread.log() else { return };
-            let kind = FUNCTION.id().into();
-            if size == size_of::<u64>() as u64 {
-                let (shape, value) = (shape(&[NUMBER, NUMBER, NUMBER, LIST]), read(value as usize));
-                log.writer.write_words(
-                    end,
-                    kind,
-                    [start, end - start, shape, 0, kernel, index, size, 1, value],
-                );
+        let is_handle = size == size_of::<u64>() as u64;
+        let shape = shape(&[NUMBER, NUMBER, NUMBER, if is_handle { LIST } else { NUMBER }]);
+        intercept(FUNCTION, arguments, next, shape, |record| {
+            record.add(kernel).add(index).add(size);
+            if is_handle {
+                record.add(1).add(read(value as usize))
             } else {
-                let shape = shape(&[NUMBER; 4]);
-                log.writer.write_words(end, kind, [start, end - start, shape, 0, kernel, index, size, value]);
-            }
+                record.add(value)
+            };
         })
     }
 }
@@ -50,33 +46,38 @@ pub unsafe fn set_kernel_argument(arguments: &[usize; 4], next: Option<Next>) ->
 /// The argument is valid, and `next` implements `function`.
 #[inline(always)]
 pub unsafe fn count_reference(function: Function, arguments: &[usize; 1], next: Option<Next>) -> usize {
+    let [object] = *arguments;
     // SAFETY: see above.
-    unsafe {
-        intercept(function, arguments, next, |thread, [start, end]| {
-            if let Some(mut log) = thread.log() {
-                let words = [start, end - start, shape(&[NUMBER]), 0, arguments[0] as u64];
-                log.writer.write_words(end, function.id().into(), words);
-            }
-            // Our events must not keep a queue or context alive.
-            if matches!(function, Function::ReleaseCommandQueue | Function::ReleaseContext) {
-                thread.process().commands.poll_without_waiting(end, &thread.clock);
-            }
-        })
+    let result = unsafe {
+        intercept(function, arguments, next, shape(&[NUMBER]), |record| _ = record.add(object as u64))
+    };
+    if let Some(thread) = Thread::current().filter(|_| result as i32 == SUCCESS) {
+        if matches!(function, Function::RetainCommandQueue | Function::RetainContext) {
+            thread.last_retained.set(object);
+        } else if thread.last_retained.take() != object {
+            // This may have been the program's last reference, and our events must not keep the object alive.
+            let start = thread.clock.now();
+            thread.process().commands.poll_without_waiting(start, &thread.clock);
+            thread.add_own_time(thread.clock.now() - start);
+        }
     }
+    result
 }
 
+/// The shape of a call that has a status and arguments of these forms.
 #[inline(always)]
-fn shape(forms: &[u64]) -> u64 {
+pub fn shape(forms: &[u64]) -> u64 {
     forms.iter().rev().fold(0, |shape, form| shape << ARGUMENT_BITS | form) << ARGUMENTS_SHIFT | HAS_STATUS
 }
 
-/// Makes the call, and gives its start and end to `record` if it succeeds.
+/// Makes the call, and records it. `shape` and `add_arguments` are for when it succeeds.
 #[inline(always)]
 unsafe fn intercept(
     function: Function,
     arguments: &[usize],
     next: Option<Next>,
-    record: impl FnOnce(&Thread, [u64; 2]),
+    shape: u64,
+    add_arguments: impl FnOnce(&mut Encoder<'_>),
 ) -> usize {
     let (Some(thread), Some(next)) = (Thread::current(), next) else {
         // SAFETY: the caller vouches for the arguments.
@@ -93,13 +94,19 @@ unsafe fn intercept(
     let result = unsafe { next.call(arguments) };
     let end = thread.clock.now();
     thread.inside_loader.set(None);
-    if result as i32 == SUCCESS {
-        record(thread, [start, end]);
-    } else {
+    if result as i32 != SUCCESS {
         // SAFETY: the call has just returned.
-        unsafe { call::record_failure(thread, function, arguments, (start, end), result) };
+        unsafe { call::record_failure(thread, function, arguments, (start, end), result, None) };
+        thread.enter(outer_call);
+    } else if let Some(mut log) = thread.log() {
+        log.writer.write_short(
+            end,
+            function.id(),
+            #[inline(always)]
+            |record| add_arguments(record.add(start).add(end - start).add(shape).add(0)),
+        );
+        log.enter(outer_call);
     }
-    thread.enter(outer_call);
     if let Some(entered) = entered {
         thread.end_short_own_time(entered + (end - start));
     }

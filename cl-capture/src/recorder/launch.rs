@@ -1,0 +1,100 @@
+//! The quick way for a plain launch: one that has no offset, waits for no event and asks for none.
+//!
+//! Its record is what [`call`] would write, at about half of the instructions.
+
+use super::arguments::{Finished, words};
+use super::call;
+use super::driver::SUCCESS;
+use super::enqueue::Plan;
+use super::loader::Next;
+use super::process::Thread;
+use super::short::shape;
+use crate::format::CurrentCall;
+use crate::format::call::{HAS_CHANCE, HAS_COMMAND, HAS_SITE, LIST, NUMBER};
+use crate::function::Function;
+
+const FUNCTION: Function = Function::EnqueueNDRangeKernel;
+
+/// Like [`call::intercept`], for `clEnqueueNDRangeKernel`.
+///
+/// # Safety
+/// The arguments are valid, and `next` implements the function.
+#[inline(always)]
+pub unsafe fn intercept(arguments: &[usize; 9], next: Option<Next>) -> usize {
+    let (Some(thread), Some(next), &[queue, kernel, dimensions @ 1..=3, 0, global @ (1..), local, 0, 0, 0]) =
+        (Thread::current(), next, arguments)
+    else {
+        // SAFETY: the caller vouches for the arguments.
+        return unsafe { call::intercept(FUNCTION, arguments, next) };
+    };
+    if thread.is_reentered(FUNCTION, next) {
+        // SAFETY: as above.
+        return unsafe { next.call(arguments) };
+    }
+
+    let entered = thread.clock.now();
+    let (site, outer_call) = thread.try_log().map_or(([0; 2], 0), |mut log| {
+        let site = thread.site(&mut log, FUNCTION);
+        (site, log.enter(CurrentCall { function: FUNCTION.id(), site }.to_word()))
+    });
+    // SAFETY: as above.
+    let mut plan = unsafe { Plan::new(thread, FUNCTION, arguments, entered) };
+    let mut event = 0usize;
+    let event_out = if plan.is_timed { (&raw mut event).expose_provenance() } else { 0 };
+    let start = thread.clock.now();
+    // SAFETY: as above, and `event` outlives the call.
+    let result = unsafe { next.call(&[queue, kernel, dimensions, 0, global, local, 0, 0, event_out]) };
+    let end = thread.clock.now();
+    thread.inside_loader.set(None);
+    plan.let_profiling_go();
+    if result as i32 != SUCCESS {
+        // SAFETY: the call has just returned.
+        unsafe { call::record_failure(thread, FUNCTION, arguments, (start, end), result, Some(plan)) };
+        thread.enter(outer_call);
+        return result;
+    }
+
+    let call = Finished::with_status(FUNCTION, arguments, SUCCESS);
+    // SAFETY: the call has just succeeded.
+    let command = unsafe { plan.enqueued(thread, &call, Some(event_out), (start, end)) };
+    let site = Some(site).filter(|&site| site != [0, 0]);
+    let local_form = if local == 0 { NUMBER } else { LIST };
+    let shape = shape(&[NUMBER, NUMBER, NUMBER, NUMBER, LIST, local_form, NUMBER, NUMBER, NUMBER])
+        | command.map_or(0, |_| HAS_COMMAND)
+        | site.map_or(0, |_| HAS_SITE)
+        | plan.chance.map_or(0, |_| HAS_CHANCE);
+
+    if let Some(mut log) = thread.log() {
+        log.writer.write_short(
+            end,
+            FUNCTION.id(),
+            #[inline(always)]
+            |record| {
+                record.add(start).add(end - start).add(shape).add(0);
+                if let Some([number, queue, kernel]) = command {
+                    record.add(number).add(queue).add(kernel);
+                }
+                record.add(queue as u64).add(kernel as u64).add(dimensions as u64).add(0);
+                for sizes in [global, local] {
+                    // A null pointer is stored as the number 0.
+                    let length = if sizes == 0 { 0 } else { dimensions };
+                    record.add(length as u64);
+                    // SAFETY: the driver has just read these sizes.
+                    for size in unsafe { words(sizes, length) } {
+                        record.add(size);
+                    }
+                }
+                record.add(0).add(0).add(0);
+                if let Some([stack, line]) = site {
+                    record.add(stack).add(line);
+                }
+                if let Some(chance) = plan.chance {
+                    record.add(chance);
+                }
+            },
+        );
+        log.enter(outer_call);
+    }
+    thread.add_own_time(thread.clock.now() - entered - (end - start));
+    result
+}
