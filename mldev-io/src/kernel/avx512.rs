@@ -5,7 +5,7 @@ use core::arch::x86_64::*;
 use bytemuck::{Pod, cast, cast_ref};
 
 use super::avx512_simd::Avx512;
-use super::blocks::{BLOCK, Blocks, Line, NEAR_LEAD, Values};
+use super::blocks::{BLOCK, Blocks, Line, Values};
 use super::fused::{self, Layout, Mode, Sums};
 use super::lanes::Integer;
 use super::portable::{self, to_steps};
@@ -14,10 +14,10 @@ use super::{maxima, narrow};
 use crate::backend::is_amd;
 use crate::{ElementType, Params};
 
-/// The lead of [`Blocks::map_small`]. It gains up to 5% on Intel's CPUs, and would lose as much on Zen 5.
+/// The lead of [`Blocks::map_small`]. It gains several percent on Intel's CPUs, and would lose up to one on Zen 5.
 #[inline]
 fn small_lead() -> usize {
-    if is_amd() { 0 } else { NEAR_LEAD }
+    if is_amd() { 0 } else { 256 }
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]

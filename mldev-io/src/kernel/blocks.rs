@@ -16,7 +16,7 @@ const STREAMS: usize = 8;
 const LEAST_STREAM: usize = 256;
 /// How far ahead prefetches reach, in bytes, when streaming and when not.
 const STREAMING_LEAD: usize = 2048;
-pub(super) const NEAR_LEAD: usize = 512;
+const NEAR_LEAD: usize = 512;
 pub(super) const FAR_LEAD: usize = 1536;
 /// From this many elements on, an extra block at the start costs less than split cache lines do.
 const WORTH_ALIGNING: usize = 16 * BLOCK;
