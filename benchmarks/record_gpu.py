@@ -45,7 +45,7 @@ def print_errors(sampled: list[dict[str, int]], whole: list[dict[str, int]]) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("accelscope", help="the command to measure")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--box", default="6")
     parser.add_argument("--steps", default="4000")
     parser.add_argument("--keep", type=Path, help="a folder for the recordings")
@@ -67,9 +67,11 @@ def main() -> None:
         for (way, _), process in zip(runs, processes):
             steps[way].append(take_turn(process))
         for way, times in steps.items():
-            ratio = median(times) / median(steps[UNRECORDED])
-            verdict = f"{ratio:.2f} times (target {TARGETS[way]})" if way in TARGETS else ""
-            print(f"{way:10} {median(times):4.0f} us a step, of {times} {verdict}", flush=True)
+            print(f"{way:10} {median(times):4.0f} us a step, of {times}")
+        for way, target in TARGETS.items():
+            paired = median(time / alone for time, alone in zip(steps[way], steps[UNRECORDED]))
+            fastest = min(steps[way]) / min(steps[UNRECORDED])
+            print(f"{way:10} {paired:.2f} times in the median round, {fastest:.2f} between the fastest (target {target})")
 
         # The runs end only now, since shutting down holds up the driver.
         for process in processes:
