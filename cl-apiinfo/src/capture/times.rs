@@ -40,10 +40,14 @@ impl Times {
             Some(Ending::Failed) => (&mut self.failed, NoTimes::Failed),
             None => (&mut self.pending, NoTimes::Unfinished),
         };
-        // NVIDIA's driver gives no times for a barrier that had nothing to wait for, and none are missed.
-        let is_idle_barrier =
-            reason == NoTimes::NotGiven && command.call.function == Function::EnqueueBarrierWithWaitList;
-        *count += u64::from(!is_idle_barrier);
+        // Markers and barriers have no times on NVIDIA's GPUs. They do no work, so none are missed.
+        let is_marker = matches!(
+            command.call.function,
+            Function::EnqueueMarker
+                | Function::EnqueueMarkerWithWaitList
+                | Function::EnqueueBarrierWithWaitList
+        );
+        *count += u64::from(!(is_marker && reason == NoTimes::NotGiven));
         command.no_times = Some(reason);
         Ok(())
     }

@@ -55,7 +55,8 @@ impl Clock {
     #[inline]
     pub fn now(&self) -> u64 {
         if !self.counting {
-            return sys::monotonic_ns();
+            self.latest.set(sys::monotonic_ns());
+            return self.latest.get();
         }
         let anchor = self.anchor.get();
         let passed = ticks().wrapping_sub(anchor.ticks);
@@ -65,6 +66,12 @@ impl Clock {
             self.ask()
         };
         self.latest.set(now.max(self.latest.get()));
+        self.latest.get()
+    }
+
+    /// The time of the last reading.
+    #[inline]
+    pub fn latest(&self) -> u64 {
         self.latest.get()
     }
 

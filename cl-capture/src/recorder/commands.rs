@@ -19,7 +19,7 @@ use super::budget::Budget;
 use super::clock::Clock;
 use super::driver::{self, Event};
 use super::objects::{Device, NVIDIA, Queue};
-use super::sampling::{KindId, Pace, Sampler};
+use super::sampling::{KindId, Pace, Sampler, does_work};
 use super::switch;
 use crate::file::{SharedFile, Writer};
 use crate::format::{COMPLETION, Field, stream};
@@ -28,8 +28,10 @@ use crate::sys;
 
 /// The sweeper wakes this often, and sweeps unless an enqueue has done so within the period.
 const SWEEP_PERIOD_NS: u64 = 50_000_000;
-/// How often a thread that enqueues on an NVIDIA GPU sweeps.
+/// A thread that enqueues on an NVIDIA GPU sweeps after this much time, or after this many timed commands, whose
+/// events are then still in the cache.
 const ENQUEUER_PERIOD_NS: u64 = 30_000_000;
+const ENQUEUER_BATCH: usize = 256;
 /// How long it first waits for the latest commands to end, if at least so many are to be read.
 const DRAIN_NS: u64 = 300_000;
 const WORTH_DRAINING: usize = 64;
@@ -38,12 +40,11 @@ const POLL_PAUSE_NS: u64 = 10_000_000;
 /// What NVIDIA's driver charges for a timed launch, on the host and the device together. Measured on an H200.
 const NVIDIA_COST_NS: u64 = 10_000;
 /// Each question about an event holds up NVIDIA's busy driver for 1.5 µs. So where more than `CROWD` commands
-/// of a queue are waiting to be read, only one of each `GROUP` is asked for its status and all four times. While
-/// only a sample is timed, more than one group is a crowd.
+/// of a queue are waiting to be read, only one of each `GROUP` is asked for its status and all four times. After
+/// a drain, more than one group is a crowd.
 const CROWD: usize = 256;
 const GROUP: usize = 16;
-/// An enqueue polls only if this many commands came since anyone did. Before a wait, a poll costs NVIDIA's
-/// driver three times as much.
+/// On other devices, an enqueue polls only if this many commands came since anyone did.
 const BACKLOG: usize = 8192;
 /// How many unfinished commands a poll looks past in an out-of-order queue. A sweep looks past all.
 const OUT_OF_ORDER_REACH: usize = 32;
@@ -148,13 +149,14 @@ impl Commands {
         let (now, is_nvidia) = (command.call_end, command.queue.device.vendor == NVIDIA);
         let mut incoming = sys::lock(&self.incoming);
         incoming.push(Pending { number, ..command });
-        let is_backlog = incoming.len() >= BACKLOG;
+        let unread = incoming.len();
         drop(incoming);
         self.sweeper.call_once(|| self.start_sweeper());
-        if is_nvidia && now >= self.swept_at.load(Relaxed) + ENQUEUER_PERIOD_NS {
+        if is_nvidia && (unread >= ENQUEUER_BATCH || now >= self.swept_at.load(Relaxed) + ENQUEUER_PERIOD_NS)
+        {
             self.swept_at.store(now, Relaxed);
             self.collect_if_free(Depth::Drain, clock);
-        } else if is_backlog {
+        } else if unread >= BACKLOG {
             self.collect_if_free(Depth::Poll, clock);
         }
         number
@@ -262,13 +264,15 @@ impl Commands {
         for command in sys::lock(&self.incoming).drain(..) {
             queues.entry(command.queue.number).or_default().push_back(command);
         }
-        if depth == Depth::Drain && queues.values().map(VecDeque::len).sum::<usize>() >= WORTH_DRAINING {
+        let drains =
+            depth == Depth::Drain && queues.values().map(VecDeque::len).sum::<usize>() >= WORTH_DRAINING;
+        if drains {
             let deadline = clock.now() + DRAIN_NS;
             for last in queues.values().filter_map(VecDeque::back) {
                 while last.event.status() > driver::COMPLETE && clock.now() < deadline {}
             }
         }
-        let crowd = if self.is_sampling.load(Relaxed) { GROUP } else { CROWD };
+        let crowd = if drains { GROUP } else { CROWD };
         let (mut ended, mut last) = (Vec::new(), clock.now());
         queues.retain(|_, commands| {
             take_ended(commands, depth, crowd, |command, outcome| {
@@ -300,16 +304,6 @@ impl Commands {
         }
         ended
     }
-}
-
-/// Markers and barriers do none.
-#[inline]
-fn does_work((function, _): KindId) -> bool {
-    use Function as F;
-    !matches!(
-        F::from_id(function),
-        F::EnqueueMarker | F::EnqueueMarkerWithWaitList | F::EnqueueBarrierWithWaitList
-    )
 }
 
 /// The four device times, or the status of a command that has none.

@@ -7,7 +7,7 @@ use super::commands::Pending;
 use super::driver::{Event, read};
 use super::objects::{self, Device, NVIDIA, Queue};
 use super::process::{Log, Process, Thread};
-use super::sampling::{KindId, Pace};
+use super::sampling::{KindId, Pace, does_work};
 use crate::format::{note, optional, timing};
 use crate::function::{CLAPIType, Function, Param};
 use crate::sys::lock;
@@ -63,9 +63,8 @@ impl Plan {
             }
             _ => None,
         };
-        // NVIDIA's driver gives a barrier the times of another command, or none.
-        let has_no_times = function == Function::EnqueueBarrierWithWaitList
-            && queue.is_some_and(|queue| queue.device.vendor == NVIDIA);
+        // NVIDIA's driver charges as much for timing a marker as a launch, and gives a barrier another command's times.
+        let has_no_times = !does_work(kind) && queue.is_some_and(|queue| queue.device.vendor == NVIDIA);
         let plan = Self { queue, kernel, kind, is_timed: chance != Some(0) && !has_no_times, chance };
         if let Some((switch, queue)) = queue.and_then(|queue| queue.switch).zip(queue_handle) {
             // SAFETY: see above.

@@ -32,13 +32,13 @@ pub unsafe fn intercept(arguments: &[usize; 9], next: Option<Next>) -> usize {
         return unsafe { next.call(arguments) };
     }
 
-    let entered = thread.clock.now();
+    let entered = thread.start_short_own_time();
     let (site, outer_call) = thread.try_log().map_or(([0; 2], 0), |mut log| {
         let site = thread.site(&mut log, FUNCTION);
         (site, log.enter(CurrentCall { function: FUNCTION.id(), site }.to_word()))
     });
     // SAFETY: as above.
-    let mut plan = unsafe { Plan::new(thread, FUNCTION, arguments, entered) };
+    let mut plan = unsafe { Plan::new(thread, FUNCTION, arguments, thread.clock.latest()) };
     let mut event = 0usize;
     let event_out = if plan.is_timed { (&raw mut event).expose_provenance() } else { 0 };
     let start = thread.clock.now();
@@ -95,6 +95,11 @@ pub unsafe fn intercept(arguments: &[usize; 9], next: Option<Next>) -> usize {
         );
         log.enter(outer_call);
     }
-    thread.add_own_time(thread.clock.now() - entered - (end - start));
+    // A timed launch may have stopped to read many times, which must not be left to a sample.
+    let counted_until = if plan.is_timed { thread.clock.now() } else { end };
+    thread.add_own_time(counted_until - end);
+    if let Some(entered) = entered {
+        thread.end_short_own_time(entered + (counted_until - start));
+    }
     result
 }

@@ -12,6 +12,7 @@ use std::mem;
 use super::budget::Budget;
 use super::maps::WordMap;
 use crate::format::call::CERTAIN;
+use crate::function::Function;
 
 const BURST_MS: i64 = 50;
 const PERCENT: u64 = 4;
@@ -24,12 +25,22 @@ const LEAST_CHANCE: f64 = 1.0 / 256.0;
 /// The mean number of commands in a stretch.
 const STRETCH: f64 = 128.0;
 /// The part of the samples that may be drawn on their own.
-const LONE_SHARE: f64 = 0.35;
+const LONE_SHARE: f64 = 0.3;
 /// Savings and debts are spread over this many windows, which keeps the chances steady.
 const SMOOTHING_WINDOWS: f64 = 16.0;
 
 /// Launches of one kernel, or transfers by one function of about one size.
 pub type KindId = (u16, u64);
+
+/// Markers and barriers do none.
+#[inline]
+pub fn does_work((function, _): KindId) -> bool {
+    use Function as F;
+    !matches!(
+        F::from_id(function),
+        F::EnqueueMarker | F::EnqueueMarkerWithWaitList | F::EnqueueBarrierWithWaitList
+    )
+}
 
 /// How a launch's call went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
