@@ -61,7 +61,9 @@ def main() -> None:
             command = program if way == UNRECORDED else record + program
             processes.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
         for process in processes:
-            read_line(process)
+            # OpenMM warns first about a runtime that it does not know.
+            while read_line(process) != "ready\n":
+                pass
 
         steps: dict[str, list[float]] = {way: [] for way in WAYS}
         for (way, _), process in zip(runs, processes):
