@@ -160,26 +160,74 @@ fn pack_8<const SIGNED: bool>(halves: [__m512i; 2], zero_point: i16) -> [__m512i
     [_mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), codes)]
 }
 
+#[cold]
 #[inline(never)]
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
-fn encode_8<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
+fn guarded_8<const SIGNED: bool>(values: &Values, params: &Params) -> [__m512i; 1] {
     let integer = Integer::new(if SIGNED { ElementType::I8 } else { ElementType::U8 }, params);
-    let (factor, scaling, ties_away) = (params.factor, Scaling::of(params), params.ties_away);
-    let zero_point = integer.zero_point as i16;
-    blocks.map(
-        |to, line| stream(to, line),
-        |values: &Values| match pack_16(round(values, factor, scaling, ties_away)) {
-            (_, least) if is_marked(least) => {
-                x86::reload(guarded(values, &integer, params, |code| code as u8))
-            }
-            (halves, _) => pack_8::<SIGNED>(halves, zero_point),
-        },
-    );
+    guarded(values, &integer, params, |code| code as u8)
+}
+
+/// Finishes a block from the result of [`round`], or converts it again with guards if that is needed.
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn checked_8<const SIGNED: bool>(
+    values: &Values,
+    rounded: [__m512i; 4],
+    zero_point: i16,
+    params: &Params,
+) -> [__m512i; 1] {
+    match pack_16(rounded) {
+        (_, least) if is_marked(least) => x86::reload(guarded_8::<SIGNED>(values, params)),
+        (halves, _) => pack_8::<SIGNED>(halves, zero_point),
+    }
 }
 
 #[inline(never)]
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn encode_8<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
+    let (factor, scaling, ties_away) = (params.factor, Scaling::of(params), params.ties_away);
+    if ties_away && scaling == Scaling::Multiply && is_amd() {
+        return encode_8_multiplied::<SIGNED, true>(blocks, params);
+    }
+    let zero_point = params.zero_point as i16;
+    blocks.map(
+        |to, line| stream(to, line),
+        |values: &Values| {
+            checked_8::<SIGNED>(values, round(values, factor, scaling, ties_away), zero_point, params)
+        },
+    );
+}
+
+/// Like [`encode_8`] for [`Scaling::Multiply`], with no choices and no prefetch in the loop, which suits AMD's CPUs.
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn encode_8_multiplied<const SIGNED: bool, const TIES_AWAY: bool>(blocks: Blocks<'_>, params: &Params) {
+    let (factor, zero_point) = (params.factor, params.zero_point as i16);
+    blocks.map_small(
+        |to, line| stream(to, line),
+        0,
+        |values: &Values| {
+            let rounded = round(values, factor, Scaling::Multiply, TIES_AWAY);
+            checked_8::<SIGNED>(values, rounded, zero_point, params)
+        },
+    );
+}
+
+/// Zen 5 has operations to spare for a check of each block, and would notice the work around the stretches.
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
 fn encode_8_plain<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
+    if is_amd() {
+        encode_8_multiplied::<SIGNED, false>(blocks, params);
+    } else {
+        encode_8_in_stretches::<SIGNED>(blocks, params);
+    }
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn encode_8_in_stretches<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
     let (factor, zero_point) = (params.factor, params.zero_point as i16);
     let attempt = |blocks: Blocks<'_>| {
         let mut least_of_all = _mm512_set1_epi16(0);

@@ -39,7 +39,7 @@ impl Scaling {
 }
 
 /// Whether the rule only multiplies and rounds to even. For 8-bit codes that is so little work that a
-/// branch in each block shows, so those kernels check a whole stretch of blocks at once.
+/// branch in each block shows on most CPUs, where those kernels check a whole stretch of blocks at once.
 #[inline(always)]
 pub(super) fn is_plain(params: &Params) -> bool {
     !params.ties_away && Scaling::of(params) == Scaling::Multiply
