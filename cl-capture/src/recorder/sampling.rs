@@ -5,7 +5,8 @@
 //! shows whole iterations in the timeline, and gives the times that timing everything would give. Lone samples do
 //! not: NVIDIA's driver measures a short kernel about 3 µs longer after a timed one, when the device is idle.
 //!
-//! A kind of command whose times vary widely needs more samples than that, so it is also drawn on its own.
+//! A kind of command whose times vary widely needs more samples than that, so it is also drawn on its own, several
+//! in a row. Such a kernel often does its work in every few steps, and a row then holds the right share of those.
 
 use std::mem;
 
@@ -15,17 +16,18 @@ use crate::format::call::CERTAIN;
 use crate::function::Function;
 
 const BURST_MS: i64 = 50;
-const PERCENT: u64 = 4;
+const PERCENT: u64 = 3;
 /// The chances are worked out again after this many commands, or this much time.
 const WINDOW_COMMANDS: u64 = 1024;
 const WINDOW_NS: u64 = 100_000_000;
 /// The first commands of each kind are always timed, so that rare kinds are exact.
 const ALWAYS_TIMED: u64 = 32;
 const LEAST_CHANCE: f64 = 1.0 / 256.0;
-/// The mean number of commands in a stretch.
+/// The mean number of commands in a stretch, and of those of one kind that are drawn on their own in a row.
 const STRETCH: f64 = 128.0;
+const LONE_ROW: f64 = 8.0;
 /// The part of the samples that may be drawn on their own.
-const LONE_SHARE: f64 = 0.3;
+const LONE_SHARE: f64 = 0.2;
 /// Savings and debts are spread over this many windows, which keeps the chances steady.
 const SMOOTHING_WINDOWS: f64 = 16.0;
 
@@ -57,19 +59,31 @@ struct Kind {
     in_window: u64,
     /// Its chance of being drawn outside a stretch.
     lone_chance: f64,
+    lone_row: Row,
     /// About the shortest of its latest timed calls.
     usual_call_ns: Option<u64>,
     timed: f64,
     sum: f64,
     sum_of_squares: f64,
+    /// The sum of each time's distance from the mean so far.
+    distances: f64,
 }
 
 impl Kind {
-    /// The standard deviation of its times if that is large for their mean, and otherwise 0.
+    fn add_time(&mut self, ns: f64) {
+        self.timed += 1.0;
+        self.sum += ns;
+        self.sum_of_squares += ns * ns;
+        self.distances += (ns - self.sum / self.timed).abs();
+    }
+
+    /// The standard deviation of its times if they vary widely, and otherwise 0. That is judged by the mean distance
+    /// from the mean, which one stray time hardly moves: lone samples would bias a steady short kernel.
     fn spread(&self) -> f64 {
-        let mean = self.sum / self.timed.max(1.0);
-        let deviation = (self.sum_of_squares / self.timed.max(1.0) - mean * mean).max(0.0).sqrt();
-        if deviation > mean / 2.0 { deviation } else { 0.0 }
+        if self.distances <= self.sum / 2.0 {
+            return 0.0;
+        }
+        (self.sum_of_squares / self.timed - (self.sum / self.timed).powi(2)).max(0.0).sqrt()
     }
 }
 
@@ -105,15 +119,34 @@ impl Random {
     }
 }
 
+/// Draws commands in rows that start and end at random.
+#[derive(Default)]
+struct Row {
+    left: u64,
+}
+
+impl Row {
+    /// Whether the next command lies in a row. In the long run, this `share` of them do.
+    #[inline]
+    fn draw(&mut self, share: f64, mean_length: f64, random: &mut Random) -> bool {
+        if self.left == 0 && share > 0.0 && random.next() * (share + mean_length * (1.0 - share)) < share {
+            self.left = (mean_length * (0.5 + random.next()) + 0.5) as u64;
+        }
+        let is_drawn = self.left > 0;
+        self.left = self.left.saturating_sub(1);
+        is_drawn
+    }
+}
+
 pub struct Sampler {
     budget: Budget,
     kinds: WordMap<KindId, Kind>,
     window_start: u64,
     window_commands: u64,
     window_timed: u64,
-    /// The share of commands that lie in stretches, and how many the current stretch still has.
+    /// The share of commands that lie in stretches.
     stretch_chance: f64,
-    stretch_left: u64,
+    stretch: Row,
     random: Random,
     timed_enqueues: Latest,
     untimed_enqueues: Latest,
@@ -131,7 +164,7 @@ impl Sampler {
             window_commands: 0,
             window_timed: 0,
             stretch_chance: 1.0,
-            stretch_left: 0,
+            stretch: Row::default(),
             random: Random(seed | 1),
             timed_enqueues: Latest::default(),
             untimed_enqueues: Latest::default(),
@@ -156,14 +189,11 @@ impl Sampler {
             self.start_window(now);
         }
         let share = self.stretch_chance;
-        if self.stretch_left == 0 && self.random.next() * STRETCH * (1.0 - share) <= share {
-            self.stretch_left = (STRETCH * (0.5 + self.random.next())) as u64;
-        }
         let kind = self.kinds.entry(id).or_default();
         kind.commands += 1;
         kind.in_window += 1;
-        let is_drawn = self.stretch_left > 0 || self.random.next() < kind.lone_chance;
-        self.stretch_left = self.stretch_left.saturating_sub(1);
+        let is_in_stretch = self.stretch.draw(share, STRETCH, &mut self.random);
+        let is_drawn = kind.lone_row.draw(kind.lone_chance, LONE_ROW, &mut self.random) || is_in_stretch;
         let chance = share + (1.0 - share) * kind.lone_chance;
         let is_certain = share >= 1.0 || kind.lone_chance >= 1.0 || kind.commands <= ALWAYS_TIMED;
         let drawn = (!is_certain).then_some(if is_drawn { (chance * CERTAIN as f64) as u64 } else { 0 });
@@ -189,9 +219,7 @@ impl Sampler {
     pub fn ended(&mut self, id: KindId, device_ns: u64, reading_ns: u64) {
         self.readings.add(reading_ns);
         if let Some(kind) = self.kinds.get_mut(&id) {
-            kind.timed += 1.0;
-            kind.sum += device_ns as f64;
-            kind.sum_of_squares += (device_ns as f64).powi(2);
+            kind.add_time(device_ns as f64);
         }
     }
 
@@ -275,14 +303,36 @@ mod tests {
     }
 
     #[test]
+    fn rows_hold_the_share_that_is_asked_for() {
+        for (share, length) in
+            [(0.02, STRETCH), (0.1, LONE_ROW), (0.7, LONE_ROW), (1.0, LONE_ROW), (0.0, LONE_ROW)]
+        {
+            let (mut row, mut random) = (Row::default(), Random(12345));
+            let drawn = (0..10_000_000).filter(|_| row.draw(share, length, &mut random)).count() as f64 / 1e7;
+            assert!((drawn - share).abs() <= share * 0.05, "{drawn} for {share}");
+        }
+    }
+
+    #[test]
+    fn one_stray_time_does_not_make_a_kernel_vary_widely() {
+        let spread = |time_of: fn(u32) -> f64| {
+            let mut kind = Kind::default();
+            (1..=100).for_each(|launch| kind.add_time(time_of(launch)));
+            kind.spread().round()
+        };
+        assert_eq!(spread(|launch| if launch == 50 { 60.0 } else { 5.0 }), 0.0);
+        assert_eq!(spread(|launch| if launch % 2 == 0 { 60.0 } else { 4.0 }), 28.0);
+    }
+
+    #[test]
     fn a_costly_driver_is_sampled_within_the_budget_and_out_of_step() {
         let (took, timed) = simulate(100_000, 10_000, 17_000);
         let slowdown = took as f64 / 8e9;
-        assert!((1.03..1.06).contains(&slowdown), "{slowdown}");
-        assert!(timed[0].len() > 3 * timed[1].len(), "the kernel that varies gets more samples");
+        assert!((1.025..1.045).contains(&slowdown), "{slowdown}");
+        assert!(timed[0].len() > 2 * timed[1].len(), "the kernel that varies gets more samples");
         let in_stretches = timed[1].windows(2).filter(|steps| steps[0] + 1 == steps[1]).count();
         assert!(in_stretches > timed[1].len() * 9 / 10);
         let slow_share = timed[0].iter().filter(|&step| step % 4 == 0).count() as f64 / timed[0].len() as f64;
-        assert!((slow_share - 0.25).abs() < 0.02, "{slow_share}");
+        assert!((slow_share - 0.25).abs() < 0.01, "{slow_share}");
     }
 }
