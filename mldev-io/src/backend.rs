@@ -96,6 +96,15 @@ pub(crate) fn is_amd() -> bool {
     x86_has!("sse4a")
 }
 
+/// Whether the CPU is known to be AMD's Zen 5 or a later one, the first of theirs with VP2INTERSECT.
+#[inline]
+pub(crate) fn is_zen_5() -> bool {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    return is_amd() && x86_has!("avx512vp2intersect");
+    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
+    false
+}
+
 impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())

@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut};
 
 use crate::Params;
+use crate::backend::is_zen_5;
 
 /// The elements that a kernel converts at once. A block of any type is whole cache lines.
 pub(crate) const BLOCK: usize = 64;
@@ -10,8 +11,9 @@ pub(crate) const BLOCK: usize = 64;
 pub(crate) const LINE: usize = 64;
 
 /// One core draws more from memory through several sequential streams than through one, because
-/// the hardware prefetches each by itself.
+/// the hardware prefetches each by itself. Zen 5 is slowed by more than a few.
 const STREAMS: usize = 8;
+const ZEN_5_STREAMS: usize = 2;
 /// Streams shorter than this many blocks end before the hardware has learnt them.
 const LEAST_STREAM: usize = 256;
 /// How far ahead prefetches reach, in bytes, when streaming and when not.
@@ -115,8 +117,7 @@ impl Blocks<'_> {
         let src: &[In] = bytemuck::cast_slice(self.src);
         let dst: &mut [Unaligned<Out>] = &mut bytemuck::cast_slice_mut(self.dst)[..src.len()];
         let is_long = self.stream && src.len() >= STREAMS * LEAST_STREAM;
-        // An odd stride keeps the streams out of each other's cache sets.
-        let stride = if is_long { src.len().div_ceil(STREAMS) | 1 } else { 1 };
+        let stride = if is_long { stride_for(src.len()) } else { 1 };
         for first in 0..stride {
             let mut at = first;
             while at < src.len() {
@@ -144,6 +145,12 @@ impl Blocks<'_> {
             }
         }
     }
+}
+
+/// The distance between the streams through this many blocks. It is odd, which keeps them out of each other's cache sets.
+#[inline(never)]
+fn stride_for(blocks: usize) -> usize {
+    blocks.div_ceil(if is_zen_5() { ZEN_5_STREAMS } else { STREAMS }) | 1
 }
 
 /// Converts any number of elements, of the given widths in and out, with a `kernel` for whole blocks.
