@@ -63,6 +63,14 @@ pub(super) fn decode(element: ElementType, blocks: Blocks<'_>, params: &Params) 
 #[inline(never)]
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
 fn decode_8<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
+    if is_amd() && blocks.is_bound_by_outer_caches() {
+        // Zen 5 fills those caches a little faster when each vector is stored as soon as it is made.
+        let (scale, zero_point) = (_mm512_set1_ps(params.scale), _mm512_set1_epi32(params.zero_point as i32));
+        let widen = |codes| if SIGNED { _mm512_cvtepi8_epi32(codes) } else { _mm512_cvtepu8_epi32(codes) };
+        return blocks.map_cached(|codes: &[u8; 16]| {
+            _mm512_mul_ps(_mm512_cvtepi32_ps(_mm512_sub_epi32(widen(cast(*codes)), zero_point)), scale)
+        });
+    }
     portable::decode_8::<SIGNED>(blocks, params, |to, line| stream(to, line), small_lead());
 }
 
@@ -304,7 +312,10 @@ fn decode_f16(blocks: Blocks<'_>, scale: f32) {
         let vectors: &[[u8; 32]; 4] = cast_ref(codes);
         portable::map(vectors, |codes| _mm512_cvtph_ps(cast(codes)))
     };
-    if scale == 1.0 {
+    if scale == 1.0 && is_amd() && blocks.is_bound_by_outer_caches() {
+        // Zen 5 fills those caches a little faster with half a line in each store.
+        blocks.map_cached(|codes: &[[u8; 16]; 2]| portable::map(codes, |codes| _mm256_cvtph_ps(cast(codes))));
+    } else if scale == 1.0 {
         blocks.map_small(|to, line| stream(to, line), small_lead(), widen);
     } else {
         let scaled = |steps| _mm512_mul_ps(steps, _mm512_set1_ps(scale));

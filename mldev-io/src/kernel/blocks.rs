@@ -22,6 +22,8 @@ const NEAR_LEAD: usize = 512;
 pub(super) const FAR_LEAD: usize = 1536;
 /// From this many elements on, an extra block at the start costs less than split cache lines do.
 const WORTH_ALIGNING: usize = 16 * BLOCK;
+/// The bytes in the largest first-level data cache of today's x86 CPUs.
+const FIRST_LEVEL: usize = 48 << 10;
 /// The blocks that are converted before one check: enough to hide it, and few enough to redo from the cache.
 const STRETCH: usize = 1024;
 
@@ -103,6 +105,18 @@ impl Blocks<'_> {
         for at in last..src.len() {
             dst[at] = Unaligned(step(&src[at]));
         }
+    }
+
+    /// Whether the stores go through the caches, and the first level is too small for the blocks.
+    #[inline(always)]
+    pub fn is_bound_by_outer_caches(&self) -> bool {
+        !self.stream && self.src.len() + self.dst.len() > FIRST_LEVEL
+    }
+
+    /// Stores `step` of each piece through the caches, with no prefetch. A piece may be a part of a block.
+    #[inline(always)]
+    pub fn map_cached<In: Pod, Out: Pod>(self, step: impl FnMut(&In) -> Out) {
+        Self { stream: false, ..self }.map_small(|_, _| (), 0, step);
     }
 
     /// Stores `step` of each block, through `stream_line` when streaming. `In` has alignment 1.

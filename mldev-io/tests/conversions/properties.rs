@@ -138,6 +138,17 @@ fn long_streams() {
     }
 }
 
+/// AMD's CPUs widen these with loops of their own.
+#[test]
+fn buffers_larger_than_the_first_level_cache() {
+    let mut random = Random(4);
+    let shifted = |zero_point| params(Rule::Onnx, 0.02).with_zero_point(zero_point);
+    for (code, params) in [(I8, shifted(-5)), (U8, shifted(131)), (F16, params(Rule::Onnx, 1.0))] {
+        let [_, dequantize] = Conversion::both_ways(F32, code, params);
+        dequantize.assert_agreement(&dequantize.input(20_001, &mut random), 20_001, [[0, 0], [3, 12]]);
+    }
+}
+
 /// The plainest rule is checked a stretch of blocks at a time, so one wild value must be enough.
 #[test]
 fn one_wild_value_in_a_long_buffer() {
