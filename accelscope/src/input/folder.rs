@@ -56,8 +56,6 @@ const PROFILERS: [(&str, &[&str]); 3] = [
     ("AMD's profilers", &["pmc_perf.csv", "kernel_trace.csv", "_results.db", "counter_collection.csv"]),
     ("Nsight Systems", &[".nsys-rep", ".sqlite"]),
 ];
-/// A trace that is compressed, or that PyTorch has not finished, has one of these after its name.
-const ADDED_EXTENSIONS: [&str; 4] = [".gz", ".zst", ".zstd", ".tmp"];
 
 /// Opens the file at `path`, or the traces of a CUDA or HIP run below that folder, of which there may be none.
 ///
@@ -70,13 +68,11 @@ pub fn open_file_or_traces(path: &Path, job: &Job) -> Result<Vec<Input>> {
     for (suffix, format) in TRACE_NAMES {
         let (mut traces, mut damaged, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
         for file in &files {
-            let name = file.to_string_lossy();
-            let plain = ADDED_EXTENSIONS.iter().find_map(|extension| name.strip_suffix(extension));
+            let plain = without_added_extension(file);
             // Tools such as TensorBoard leave an unpacked copy beside a trace.
-            let is_copy = plain.is_some_and(|copy| Path::new(copy).is_file());
-            let name = plain.unwrap_or(&name);
-            if name.ends_with(suffix) && !is_copy {
-                let is_certain = suffix != ".sqlite" && profiler(Path::new(name)).is_some();
+            let is_copy = plain != *file && plain.is_file();
+            if plain.to_string_lossy().ends_with(suffix) && !is_copy {
+                let is_certain = suffix != ".sqlite" && profiler(&plain).is_some();
                 match Input::open(file, job) {
                     Ok(input) if Format::of(&input) == Some(format) => traces.push(input),
                     // An empty export beside sound ones is a part of their run.
@@ -128,6 +124,15 @@ pub fn check_rest_of_folder(path: &Path, first: &Input) -> bool {
         }
     }
     is_whole
+}
+
+/// A trace's path without the extension that it has while compressed, or until PyTorch has finished it.
+fn without_added_extension(file: &Path) -> PathBuf {
+    if file.extension().is_some_and(|extension| extension == "tmp") {
+        file.with_extension("")
+    } else {
+        without_packed_extension(file)
+    }
 }
 
 /// The profiler that a file's name shows.
