@@ -90,7 +90,6 @@ impl Backend {
 }
 
 /// Whether the CPU is known to be AMD's. No other maker's has SSE4a.
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 #[inline]
 pub(crate) fn is_amd() -> bool {
     x86_has!("sse4a")
@@ -99,10 +98,7 @@ pub(crate) fn is_amd() -> bool {
 /// Whether the CPU is known to be AMD's Zen 5 or a later one, the first of theirs with VP2INTERSECT.
 #[inline]
 pub(crate) fn is_zen_5() -> bool {
-    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-    return is_amd() && x86_has!("avx512vp2intersect");
-    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
-    false
+    is_amd() && x86_has!("avx512vp2intersect")
 }
 
 impl fmt::Display for Backend {

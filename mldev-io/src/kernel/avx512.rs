@@ -65,6 +65,7 @@ pub(super) fn decode(element: ElementType, blocks: Blocks<'_>, params: &Params) 
 fn decode_8<const SIGNED: bool>(blocks: Blocks<'_>, params: &Params) {
     if is_amd() && blocks.is_bound_by_outer_caches() {
         // Zen 5 fills those caches a little faster when each vector is stored as soon as it is made.
+        // The portable formula will not do: for so short a step, the compiler gathers the codes one by one.
         let (scale, zero_point) = (_mm512_set1_ps(params.scale), _mm512_set1_epi32(params.zero_point as i32));
         let widen = |codes| if SIGNED { _mm512_cvtepi8_epi32(codes) } else { _mm512_cvtepu8_epi32(codes) };
         return blocks.map_cached(|codes: &[u8; 16]| {
