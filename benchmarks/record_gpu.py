@@ -16,6 +16,7 @@ from statistics import mean, median
 UNRECORDED = "unrecorded"
 WAYS = [UNRECORDED, "auto", "all"]
 TARGETS = {"auto": 1.25, "all": 2.3}
+TOLERANCE = 0.1
 
 
 def read_line(process: "subprocess.Popen[str]") -> str:
@@ -40,6 +41,10 @@ def print_errors(sampled: list[dict[str, int]], whole: list[dict[str, int]]) -> 
     for name, total in sorted(large.items(), key=lambda kernel: -kernel[1]):
         errors = [" ".join(f"{(run[name] / total - 1) * 100:+3.0f}" for run in runs) for runs in (sampled, whole)]
         print(f"{name:30}", " | ".join(errors))
+    for way, runs in [("auto", sampled), ("all", whole)]:
+        misses = [sum(abs(run[name] / total - 1) > TOLERANCE for name, total in large.items()) for run in runs]
+        worst = max(abs(median(run[name] for run in runs) / total - 1) for name, total in large.items())
+        print(f"{way:10} kernels off by over {TOLERANCE:.0%} in each run: {misses}; worst median of a kernel {worst:.1%}")
 
 
 def main() -> None:

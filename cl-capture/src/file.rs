@@ -14,6 +14,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed, Ordering::Release};
 use std::{env, ptr, slice};
 
+use crate::cold_path;
 use crate::encoder::{Encoder, ROOM};
 use crate::format::{BLOCK, ChunkHeader, Codec, Field, MAGIC, PATH_VARIABLE, RUN_VARIABLE};
 use crate::sys;
@@ -25,6 +26,7 @@ const EMPTY_CHUNK: usize = ChunkHeader::BYTES + ChunkHeader::STATE_BYTES;
 
 struct Mapping {
     start: *mut u8,
+    /// At least one block, and a multiple of that.
     size: usize,
     /// How far before `start` the mapping begins, where pages are larger than blocks.
     lead: usize,
@@ -37,6 +39,7 @@ unsafe impl Sync for Mapping {}
 
 impl Mapping {
     fn new(file: &File, offset: u64, size: usize) -> io::Result<Self> {
+        assert!(size > 0 && size.is_multiple_of(BLOCK));
         let lead = offset as usize % sys::getpagesize() as usize;
         let (fd, from) = (file.as_raw_fd(), offset as i64 - lead as i64);
         // SAFETY: the kernel chooses the address, so no memory in use is affected.
@@ -56,23 +59,28 @@ impl Mapping {
         unsafe { sys::madvise(base, self.lead + self.size, sys::MADV_POPULATE_WRITE) };
     }
 
+    /// A word of the first block.
     #[inline]
     fn word(&self, offset: usize) -> &AtomicU64 {
-        assert!(offset.is_multiple_of(8) && offset < self.size);
+        assert!(offset.is_multiple_of(8) && offset < BLOCK);
         // SAFETY: the word is aligned and inside the mapping, and everyone accesses it atomically.
         unsafe { AtomicU64::from_ptr(self.start.add(offset).cast()) }
     }
 
     #[inline]
     fn state(&self) -> &AtomicU64 {
-        self.word(self.size - ChunkHeader::STATE_BYTES)
+        // SAFETY: as in `word`. This is the mapping's last word.
+        unsafe { AtomicU64::from_ptr(self.start.add(self.size - ChunkHeader::STATE_BYTES).cast()) }
     }
 
+    /// The next `room` bytes of a chunk that has this much of records, if it has so many left.
     #[inline]
-    fn bytes_from(&mut self, offset: usize) -> &mut [u8] {
-        assert!(offset <= self.size);
+    fn free(&mut self, used: u32, room: usize) -> Option<&mut [u8]> {
+        let fits = EMPTY_CHUNK + used as usize + room <= self.size;
         // SAFETY: the range is inside the mapping, and this part of the file was handed to one writer.
-        unsafe { slice::from_raw_parts_mut(self.start.add(offset), self.size - offset) }
+        fits.then(|| unsafe {
+            slice::from_raw_parts_mut(self.start.add(ChunkHeader::BYTES + used as usize), room)
+        })
     }
 }
 
@@ -89,6 +97,8 @@ pub struct SharedFile {
     identity: (u64, u64),
     /// Held from the first chunk on, so that the file may be renamed or the program drop its privileges.
     held: OnceLock<File>,
+    /// Never written, so that they take up neither memory nor the cache.
+    zeros: Vec<u8>,
 }
 
 fn identity(file: &File) -> io::Result<(u64, u64)> {
@@ -112,19 +122,32 @@ impl SharedFile {
             return None;
         }
         let header = Mapping::new(&file, 0, BLOCK).ok()?;
-        Some(Self { header, path, identity: identity(&file).ok()?, held: OnceLock::new() })
+        Some(Self {
+            header,
+            path,
+            identity: identity(&file).ok()?,
+            held: OnceLock::new(),
+            zeros: vec![0; LARGEST_CHUNK],
+        })
     }
 
     /// Shares a recording that is open already.
     pub fn of(file: File) -> io::Result<Self> {
         let header = Mapping::new(&file, 0, BLOCK)?;
-        Ok(Self { header, path: PathBuf::new(), identity: identity(&file)?, held: file.into() })
+        Ok(Self {
+            header,
+            path: PathBuf::new(),
+            identity: identity(&file)?,
+            held: file.into(),
+            zeros: vec![0; LARGEST_CHUNK],
+        })
     }
 
     pub fn field(&self, field: Field) -> &AtomicU64 {
         self.header.word(field.offset())
     }
 
+    #[cold]
     pub fn lose_record(&self) {
         self.field(Field::LostRecords).fetch_add(1, Relaxed);
     }
@@ -152,10 +175,11 @@ impl SharedFile {
             .fetch_update(Relaxed, Relaxed, |end| Some(end + size).filter(|&end| end <= limit))
             .map_err(|_| io::Error::from_raw_os_error(sys::EFBIG))?;
         self.with_file(|file| {
+            file.write_all_at(&header.to_bytes(), offset)?;
             // Writing the zeros claims the space now. A hole would raise SIGBUS later, on a full disk.
-            let mut blank = vec![0; size as usize];
-            blank[..ChunkHeader::BYTES].copy_from_slice(&header.to_bytes());
-            file.write_all_at(&blank, offset)?;
+            for at in (ChunkHeader::BYTES as u64..size).step_by(LARGEST_CHUNK) {
+                file.write_all_at(&self.zeros[..LARGEST_CHUNK.min((size - at) as usize)], offset + at)?;
+            }
             Mapping::new(file, offset, size as usize).inspect(Mapping::fault_in)
         })
     }
@@ -224,11 +248,11 @@ impl<'a> Writer<'a> {
         room: usize,
         encode: impl FnOnce(&mut Codec, &mut [u8]) -> Option<usize>,
     ) -> bool {
-        if self.header.used as usize + EMPTY_CHUNK + room > self.header.size as usize {
+        if self.chunk.as_mut().and_then(|chunk| chunk.free(self.header.used, room)).is_none() {
             self.start_chunk(ns, EMPTY_CHUNK + room);
         }
         let Some(chunk) = &mut self.chunk else { return false };
-        let free = &mut chunk.bytes_from(ChunkHeader::BYTES + self.header.used as usize)[..room];
+        let Some(free) = chunk.free(self.header.used, room) else { return false };
         let Some(length) = encode(&mut self.codec, free) else { return false };
         self.header.used += length as u32;
         self.header.records += 1;
@@ -246,9 +270,8 @@ impl<'a> Writer<'a> {
     /// Overwrites the current chunk's state word. A signal handler may do this.
     #[inline]
     pub fn set_state(&self, state: u64) {
-        if let Some(chunk) = &self.chunk {
-            chunk.state().store(state, Relaxed);
-        }
+        let Some(chunk) = &self.chunk else { return cold_path() };
+        chunk.state().store(state, Relaxed);
     }
 
     #[cold]

@@ -44,3 +44,8 @@ pub fn library() -> Option<&'static [u8]> {
     #[cfg(not(supported))]
     None
 }
+
+/// Tells the compiler that a branch is rare, as `std::hint::cold_path` does from Rust 1.95 on.
+#[cold]
+#[inline(always)]
+fn cold_path() {}

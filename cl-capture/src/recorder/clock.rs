@@ -7,6 +7,7 @@
 use std::cell::Cell;
 use std::fs;
 
+use crate::cold_path;
 use crate::sys;
 
 /// How far from the last true reading ticks are trusted.
@@ -54,12 +55,13 @@ impl Clock {
 
     #[inline]
     pub fn now(&self) -> u64 {
-        if !self.counting {
-            self.latest.set(sys::monotonic_ns());
-            return self.latest.get();
-        }
         let anchor = self.anchor.get();
-        let passed = ticks().wrapping_sub(anchor.ticks);
+        let passed = if self.counting {
+            ticks().wrapping_sub(anchor.ticks)
+        } else {
+            cold_path();
+            0
+        };
         let now = if passed < self.reach.get() {
             anchor.ns + ((passed * self.rate.get()) >> RATE_FRACTION_BITS)
         } else {
@@ -76,7 +78,11 @@ impl Clock {
     }
 
     #[cold]
+    #[inline(never)]
     fn ask(&self) -> u64 {
+        if !self.counting {
+            return sys::monotonic_ns();
+        }
         let (before, ns, after) = (ticks(), sys::monotonic_ns(), ticks());
         let width = after.wrapping_sub(before);
         let reading = Reading { ticks: before.wrapping_add(width / 2), ns };

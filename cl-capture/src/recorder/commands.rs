@@ -21,6 +21,7 @@ use super::driver::{self, Event};
 use super::objects::{Device, NVIDIA, Queue};
 use super::sampling::{KindId, Pace, Sampler, does_work};
 use super::switch;
+use crate::encoder::Encoder;
 use crate::file::{SharedFile, Writer};
 use crate::format::{COMPLETION, Field, stream};
 use crate::function::Function;
@@ -36,7 +37,7 @@ const ENQUEUER_BATCH: usize = 256;
 const DRAIN_NS: u64 = 300_000;
 const WORTH_DRAINING: usize = 64;
 /// How long polls are left out after they have used up their budget.
-const POLL_PAUSE_NS: u64 = 10_000_000;
+const POLL_PAUSE_NS: u64 = ENQUEUER_PERIOD_NS;
 /// What NVIDIA's driver charges for a timed launch, on the host and the device together. Measured on an H200.
 const NVIDIA_COST_NS: u64 = 10_000;
 /// Each question about an event holds up NVIDIA's busy driver for 1.5 µs. So where more than `CROWD` commands
@@ -155,6 +156,10 @@ impl Commands {
         if is_nvidia && (unread >= ENQUEUER_BATCH || now >= self.swept_at.load(Relaxed) + ENQUEUER_PERIOD_NS)
         {
             self.swept_at.store(now, Relaxed);
+            // Full batches are read at half the cost of polls, so a pause of those lasts while batches keep filling.
+            if unread >= ENQUEUER_BATCH && now < self.paused_until.load(Relaxed) {
+                self.paused_until.store(now + POLL_PAUSE_NS, Relaxed);
+            }
             self.collect_if_free(Depth::Drain, clock);
         } else if unread >= BACKLOG {
             self.collect_if_free(Depth::Poll, clock);
@@ -277,7 +282,8 @@ impl Commands {
         queues.retain(|_, commands| {
             take_ended(commands, depth, crowd, |command, outcome| {
                 let now = clock.now();
-                writer.write(0, COMPLETION, &command.completion(outcome, now), &[]);
+                writer
+                    .write_short(0, COMPLETION as u16, |record| command.add_completion(record, outcome, now));
                 if !command.queue.device.is_cpu && does_work(command.kind) {
                     match outcome {
                         Ok([_, _, start, end]) if end != 0 => {
@@ -364,19 +370,15 @@ impl Pending {
         }
     }
 
-    fn completion(&self, outcome: Outcome, seen: u64) -> [u64; 10] {
+    fn add_completion(&self, record: &mut Encoder<'_>, outcome: Outcome, seen: u64) {
         let [queued, submitted, started, ended] = outcome.unwrap_or_default();
-        [
-            self.number,
-            self.queue.device.number,
-            i64::from(outcome.err().unwrap_or(0)).cast_unsigned(),
-            self.call_start,
-            self.call_end - self.call_start,
-            seen.saturating_sub(self.call_start),
-            queued,
-            submitted.wrapping_sub(queued),
-            started.wrapping_sub(submitted),
-            ended.wrapping_sub(started),
-        ]
+        let status = i64::from(outcome.err().unwrap_or(0)).cast_unsigned();
+        record.add_near(self.number).add_steady(self.queue.device.number).add_steady(status);
+        record
+            .add(self.call_start)
+            .add(self.call_end - self.call_start)
+            .add(seen.saturating_sub(self.call_start));
+        record.add(queued).add(submitted.wrapping_sub(queued));
+        record.add(started.wrapping_sub(submitted)).add(ended.wrapping_sub(started));
     }
 }

@@ -136,37 +136,21 @@ unsafe fn call_core(function: Function, arguments: &mut [usize]) -> usize {
     unsafe {
         match (function, &*arguments) {
             (F::SetKernelArg, &[kernel, index, size, value]) => {
-                set_kernel_argument(kernel, index as u32, size, value)
+                short::set_kernel_argument(kernel, index as u32, size, value)
             }
             (
                 F::RetainCommandQueue | F::ReleaseCommandQueue | F::RetainContext | F::ReleaseContext,
                 &[object],
-            ) => count_reference(function, object),
-            (F::EnqueueNDRangeKernel, _) => launch_kernel(arguments),
+            ) => short::count_reference(function, object),
+            (
+                F::EnqueueNDRangeKernel,
+                &[queue, kernel, dimensions, 0, global @ (1..), local, waits, 0, 0],
+            ) if (1..=3).contains(&(dimensions as u32)) && waits as u32 == 0 => {
+                launch::intercept(queue, kernel, dimensions as u32 as usize, global, local)
+            }
             _ => call_any(function, arguments),
         }
     }
-}
-
-#[inline(never)]
-unsafe fn set_kernel_argument(kernel: usize, index: u32, size: usize, value: usize) -> usize {
-    let next = loader::next(Function::SetKernelArg);
-    // SAFETY: the arguments are valid.
-    unsafe { short::set_kernel_argument(&[kernel, index as usize, size, value], next) }
-}
-
-#[inline(never)]
-unsafe fn count_reference(function: Function, object: usize) -> usize {
-    // SAFETY: the argument is valid.
-    unsafe { short::count_reference(function, &[object], loader::next(function)) }
-}
-
-#[inline(always)]
-unsafe fn launch_kernel(arguments: &mut [usize]) -> usize {
-    narrow(Function::EnqueueNDRangeKernel, arguments);
-    let Some(arguments) = arguments.first_chunk() else { unreachable!() };
-    // SAFETY: the arguments are valid.
-    unsafe { launch::intercept(arguments, loader::next(Function::EnqueueNDRangeKernel)) }
 }
 
 #[inline(never)]

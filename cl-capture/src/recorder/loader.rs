@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
-use std::{mem, ptr};
+use std::{hint, mem, ptr};
 
 use crate::function::Function;
 use crate::sys;
@@ -69,12 +69,13 @@ unsafe fn call_address(address: usize, arguments: &[usize]) -> usize {
     unreachable!("no function has more than {MOST_ARGUMENTS} arguments")
 }
 
-#[inline]
+#[inline(always)]
 pub fn next(function: Function) -> Option<Next> {
-    match BELOW_LAYER[function as usize].load(Ordering::Acquire) {
-        0 => in_loader(function).map(|address| Next { address, is_loader: true, is_early: false }),
-        address => Some(Next { address, is_loader: false, is_early: false }),
-    }
+    let [below, linked] =
+        [&BELOW_LAYER, &IN_LOADER].map(|table| table[function as usize].load(Ordering::Acquire));
+    let is_loader = below == 0;
+    let known = Some(hint::select_unpredictable(is_loader, linked, below)).filter(|&address| address != 0);
+    known.or_else(|| resolve(function)).map(|address| Next { address, is_loader, is_early: false })
 }
 
 /// Sends later calls of `function` to `address`, which is below our layer.

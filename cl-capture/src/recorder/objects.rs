@@ -162,6 +162,7 @@ pub fn set_valueless_argument(objects: &Mutex<Objects>, kernel: usize, index: us
 
 /// # Safety
 /// `handle` is a valid queue.
+#[cold]
 pub unsafe fn queue(objects: &Mutex<Objects>, handle: usize) -> Option<Queue> {
     let known = lock(objects).known_queue(handle);
     // SAFETY: see above.
@@ -286,6 +287,8 @@ fn pci_address(device: Subject) -> Option<u64> {
 ///
 /// # Safety
 /// `handle` is a valid kernel, and was just given to `device`.
+#[cold]
+#[inline(never)]
 pub unsafe fn kernel(objects: &Mutex<Objects>, handle: usize, device: Device) -> u64 {
     const SPILL_INTEL: u32 = 0x4109;
     const PROGRAM: u32 = 0x1194;

@@ -17,6 +17,7 @@ use super::sites::Sites;
 use super::sources::Sources;
 use super::stacks::Stacks;
 use super::{loader, profiling, python};
+use crate::cold_path;
 use crate::file::{SharedFile, Writer};
 use crate::format::{Field, note, runtime, stream};
 use crate::function::Function;
@@ -168,13 +169,16 @@ impl Thread {
 
     #[inline]
     pub fn process(&self) -> &'static Process {
-        slot().get_or_init(|| Process::new(self.recording))
+        Process::started().unwrap_or_else(|| {
+            cold_path();
+            slot().get_or_init(|| Process::new(self.recording))
+        })
     }
 
     /// `None` if the log is in use, as only a signal handler can find it.
     #[inline(always)]
     pub fn try_log(&self) -> Option<RefMut<'_, Log>> {
-        let mut log = self.log.try_borrow_mut().ok()?;
+        let mut log = self.log.try_borrow_mut().inspect_err(|_| cold_path()).ok()?;
         if log.is_none() {
             self.start_log(&mut log);
         }
@@ -206,7 +210,7 @@ impl Thread {
     }
 
     /// The numbers of the current stack and Python line.
-    #[inline]
+    #[inline(always)]
     pub fn site(&self, log: &mut Log, function: Function) -> [u64; 2] {
         let sites = &self.process().sites;
         [log.stacks.current(function, sites, &self.clock), log.python_lines.current(sites)]
@@ -230,7 +234,10 @@ impl Thread {
     pub fn start_short_own_time(&self) -> Option<u64> {
         let left = self.short_calls.get().checked_sub(1);
         self.short_calls.set(left.unwrap_or(SHORT_CALLS_PER_MEASUREMENT - 1));
-        left.is_none().then(|| self.clock.now())
+        left.is_none().then(|| {
+            cold_path();
+            self.clock.now()
+        })
     }
 
     /// Counts the time from `since` until now for this short call and for those that were not measured.
@@ -245,6 +252,7 @@ impl Thread {
     pub fn add_own_time(&self, ns: u64) {
         self.own_ns.set(self.own_ns.get() + ns);
         if self.own_ns.get() >= OWN_TIME_PORTION_NS {
+            cold_path();
             self.recording.field(Field::RecorderTime).fetch_add(self.own_ns.take(), Ordering::Relaxed);
         }
     }

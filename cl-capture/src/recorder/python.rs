@@ -12,6 +12,7 @@ use std::{mem, ptr};
 use super::driver::read;
 use super::loader;
 use super::sites::Sites;
+use crate::cold_path;
 use crate::sys;
 
 const MOST_FRAMES: usize = 128;
@@ -191,8 +192,10 @@ impl Lines {
         INTERPRETER.get().and_then(|python| unsafe { self.find(python, sites) }).unwrap_or(0)
     }
 
+    #[inline(never)]
     unsafe fn find(&mut self, python: &Interpreter, sites: &Mutex<Sites>) -> Option<u64> {
         if self.origins.len().max(self.numbers.len()) > MOST_REMEMBERED {
+            cold_path();
             *self = Self::default();
         }
         // SAFETY: the caller runs no Python, and a frame keeps its code, which keeps its texts.
@@ -200,6 +203,7 @@ impl Lines {
             let mut best: Option<(Origin, usize, Code)> = None;
             for (depth, (frame, code)) in python.frames().enumerate() {
                 if self.latest_frames.get(depth).is_none_or(|latest| latest.0 != code) {
+                    cold_path();
                     let origin =
                         *self.origins.entry(code).or_insert_with(|| origin(&python.string(code.file)));
                     self.latest_frames.truncate(depth);
@@ -221,6 +225,7 @@ impl Lines {
             if let Some((_, number)) = self.latest_line.filter(|latest| latest.0 == (code, position)) {
                 return Some(number);
             }
+            cold_path();
             let number = *self.numbers.entry((code, position)).or_insert_with(|| {
                 let is_offset = python.layout.instruction.is_some();
                 let line = if is_offset { (python.line_of_offset)(code.object, position) } else { position };

@@ -12,6 +12,7 @@ use std::mem;
 
 use super::budget::Budget;
 use super::maps::WordMap;
+use crate::cold_path;
 use crate::format::call::CERTAIN;
 use crate::function::Function;
 
@@ -24,7 +25,7 @@ const WINDOW_NS: u64 = 100_000_000;
 const ALWAYS_TIMED: u64 = 32;
 const LEAST_CHANCE: f64 = 1.0 / 256.0;
 /// The mean number of commands in a stretch, and of those of one kind that are drawn on their own in a row.
-const STRETCH: f64 = 128.0;
+const STRETCH: f64 = 64.0;
 const LONE_ROW: f64 = 8.0;
 /// The part of the samples that may be drawn on their own.
 const LONE_SHARE: f64 = 0.2;
@@ -119,18 +120,26 @@ impl Random {
     }
 }
 
-/// Draws commands in rows that start and end at random.
+/// Draws commands in rows of random length. Each is followed by a gap in proportion, so the rows cover a run
+/// evenly, and follow the changes of the host's pace better than rows that start wherever chance has it.
 #[derive(Default)]
 struct Row {
     left: u64,
+    /// The samples that the rows so far have taken ahead of their share.
+    ahead: f64,
 }
 
 impl Row {
     /// Whether the next command lies in a row. In the long run, this `share` of them do.
     #[inline]
     fn draw(&mut self, share: f64, mean_length: f64, random: &mut Random) -> bool {
-        if self.left == 0 && share > 0.0 && random.next() * (share + mean_length * (1.0 - share)) < share {
-            self.left = (mean_length * (0.5 + random.next()) + 0.5) as u64;
+        self.ahead -= share;
+        if self.ahead < 0.0 {
+            cold_path();
+            // The gap's length is not rounded, or it could be a multiple of the program's loop each time.
+            let length = mean_length * (0.5 + random.next());
+            self.left += (length + 0.5) as u64;
+            self.ahead += length;
         }
         let is_drawn = self.left > 0;
         self.left = self.left.saturating_sub(1);
@@ -234,6 +243,7 @@ impl Sampler {
 
     /// Sets the chances that the budget allows, as if the next window were like the last.
     #[cold]
+    #[inline(never)]
     fn start_window(&mut self, now: u64) {
         // Until some launches have gone untimed, all of a timed launch's call may be the cost.
         let most = || self.timed_enqueues.median().unwrap_or(0) + self.readings.median().unwrap_or(0);
@@ -314,6 +324,23 @@ mod tests {
     }
 
     #[test]
+    fn rows_cover_a_run_evenly_and_start_anywhere_in_a_loop() {
+        // With this share, rows of whole lengths would all start at one place in a loop of 32 commands.
+        let (mut row, mut random, mut starts, mut was_drawn) =
+            (Row::default(), Random(12345), Vec::new(), false);
+        for command in 0..10_000_000 {
+            let is_drawn = row.draw(1.0 / 32.0, 64.0, &mut random);
+            starts.extend((is_drawn && !was_drawn).then_some(command));
+            was_drawn = is_drawn;
+        }
+        assert!(starts.windows(2).all(|pair| (32 * 32 - 1..=96 * 32 + 1).contains(&(pair[1] - pair[0]))));
+        for place in 0..32 {
+            let count = starts.iter().filter(|&start| start % 32 == place).count();
+            assert!(count.abs_diff(starts.len() / 32) < starts.len() / 100, "{count} at {place}");
+        }
+    }
+
+    #[test]
     fn one_stray_time_does_not_make_a_kernel_vary_widely() {
         let spread = |time_of: fn(u32) -> f64| {
             let mut kind = Kind::default();
@@ -331,7 +358,7 @@ mod tests {
         assert!((1.025..1.045).contains(&slowdown), "{slowdown}");
         assert!(timed[0].len() > 2 * timed[1].len(), "the kernel that varies gets more samples");
         let in_stretches = timed[1].windows(2).filter(|steps| steps[0] + 1 == steps[1]).count();
-        assert!(in_stretches > timed[1].len() * 9 / 10);
+        assert!(in_stretches > timed[1].len() * 5 / 6, "a stretch holds about 8 steps");
         let slow_share = timed[0].iter().filter(|&step| step % 4 == 0).count() as f64 / timed[0].len() as f64;
         assert!((slow_share - 0.25).abs() < 0.01, "{slow_share}");
     }
