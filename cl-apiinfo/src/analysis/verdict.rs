@@ -35,7 +35,7 @@ pub(super) fn write(report: &Report, splits: &Splits) -> String {
     sentence += &explanation(report, part, splits.start_up_host_ns);
     sentences.push(sentence);
     sentences.extend(on_next_parts(report, part));
-    sentences.extend(report.main_loop.as_ref().map(|main_loop| on_loop(report, main_loop, part)));
+    sentences.extend(report.main_loop.as_ref().map(|main_loop| on_loop(report, main_loop, part, splits)));
     if splits.host_limits_loop && report.main_loop.is_some() {
         sentences.push(HOST_LIMITS_LOOP.into());
     }
@@ -96,7 +96,7 @@ fn top_device_work(report: &Report) -> Option<String> {
     Some(format!("{} of all device time is in {name}", percent(time_ns, report.device_ns?)))
 }
 
-fn on_loop(report: &Report, main_loop: &MainLoop, named: TimePart) -> String {
+fn on_loop(report: &Report, main_loop: &MainLoop, named: TimePart, splits: &Splits) -> String {
     let steady = without_building(main_loop.time);
     let iterations = counted(main_loop.iterations, "iteration");
     let opening = format!("The loop runs {iterations} of {}", duration(main_loop.iteration_ns));
@@ -105,10 +105,10 @@ fn on_loop(report: &Report, main_loop: &MainLoop, named: TimePart) -> String {
     if steady.device_ns >= steady.wall_ns / 2 {
         let work = top_device_work(report).filter(|_| named != TimePart::Device);
         let work = work.map_or(String::new(), |work| format!(", and {work}"));
-        return format!(
-            "{opening} and is bound by the device, which is busy for {} of it{work}.",
-            share(steady.device_ns)
-        );
+        // A device that waits for the host is not always busy, so such an estimate counts overlapping commands twice.
+        let is_too_high = splits.host_limits_loop && steady.device_ns >= steady.wall_ns - steady.wall_ns / 20;
+        let busy = if is_too_high { "most".into() } else { share(steady.device_ns) };
+        return format!("{opening} and is bound by the device, which is busy for {busy} of it{work}.");
     }
     let idle = share(steady.wall_ns - steady.device_ns);
     let cause = match (TimeSplit { device_ns: 0, ..steady }).largest() {

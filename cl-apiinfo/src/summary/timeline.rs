@@ -14,6 +14,8 @@ use crate::{Function, Gap, Place, TimeSplit};
 const MAX_GAPS: usize = 5;
 /// A shorter gap is only the host's usual work between two calls.
 const GAP_FROM_NS: u64 = 1_000_000;
+/// A command that starts this soon after its call found little work ahead of it.
+const PROMPT_NS: u64 = 100_000;
 
 /// The ranks, highest first.
 #[derive(Clone, Copy)]
@@ -33,6 +35,9 @@ pub(crate) struct Timeline {
     /// The host's time in the calls that enqueued those commands, and in waits since the first of them.
     enqueuing: Intervals,
     waiting: Intervals,
+    /// How many of the sample's commands started promptly, and how many did not.
+    prompt_samples: u64,
+    late_samples: u64,
     first_command_ns: Option<u64>,
     /// Whether a command with no times may still be running.
     untimed_pending: bool,
@@ -48,7 +53,7 @@ pub(crate) struct Splits {
     pub within_loop: TimeSplit,
     /// The part of the start-up that the host spent outside OpenCL.
     pub start_up_host_ns: u64,
-    /// Whether the host spent a third of the loop enqueuing and hardly waited, while the device had time to spare.
+    /// Whether the host spent a third of the loop enqueuing and hardly waited, while the device kept up with it.
     /// Only a sampled run can show this, since timing every command has the same effect.
     pub host_limits_loop: bool,
 }
@@ -71,6 +76,10 @@ impl Timeline {
                 }
                 self.unions[..Rank::Queued as usize].iter_mut().for_each(|union| union.add(run.clone()));
                 active_until_ns = active_until_ns.max(run.end);
+                if command.enqueue.timing_chance().is_some() {
+                    let is_prompt = run.start.saturating_sub(end_ns) < PROMPT_NS;
+                    *(if is_prompt { &mut self.prompt_samples } else { &mut self.late_samples }) += 1;
+                }
             } else if command.not_sampled {
                 self.estimated_commands.add(start_ns..start_ns.saturating_add(1));
                 self.enqueuing.add(start_ns..end_ns);
@@ -174,10 +183,13 @@ impl Timeline {
         };
         let in_loop = |times: &Intervals| times.total_before(end_ns) - times.total_before(start_ns);
         let steady_ns = within_loop.wall_ns - within_loop.building_ns;
-        // A full queue also holds up the calls that enqueue, but then the device is never idle.
+        // A full queue also holds up the calls that enqueue, but then the device is never idle and commands start
+        // late. The first sign alone would miss a program whose queues overlap, since its busy time is too high.
+        let device_keeps_up =
+            within_loop.device_ns < steady_ns - steady_ns / 20 || self.prompt_samples > self.late_samples;
         let host_limits_loop = in_loop(&self.enqueuing) > steady_ns / 3
             && in_loop(&self.waiting) < steady_ns / 20
-            && within_loop.device_ns < steady_ns - steady_ns / 20;
+            && device_keeps_up;
         Splits { whole, within_loop, start_up_host_ns, host_limits_loop }
     }
 

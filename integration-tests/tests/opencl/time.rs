@@ -118,6 +118,22 @@ fn the_verdict_says_when_the_host_only_just_keeps_the_device_fed() {
 }
 
 #[test]
+fn overlapping_queues_do_not_hide_that_the_host_is_the_limit() {
+    let mut run = Scene::on(amd_gpu());
+    let queues = [run.queue(IN_ORDER), run.queue(IN_ORDER)];
+    for launch in 0..8_000 {
+        run.timing_chance = Some(if launch % 15 == 0 { 1.0 / 15.0 } else { 0.0 });
+        // Each kernel overlaps the next, and has ended before its own queue gets another.
+        run.device_free_ns = 0;
+        run.launch(queues[launch % 2], CALL_NS * 3 / 2);
+    }
+    let report = run.report();
+    assert!(report.kernels[0].timing.total_ns > report.wall_ns);
+    let verdict = report.verdict;
+    assert!(verdict.contains("busy for most of it") && verdict.contains("fewer launches"), "{verdict}");
+}
+
+#[test]
 fn without_any_times_launches_are_still_counted() {
     let mut run = Scene::on(amd_gpu());
     run.timing_chance = Some(0.0);
