@@ -127,12 +127,12 @@ fn without_building(split: TimeSplit) -> TimeSplit {
     TimeSplit { wall_ns: split.wall_ns - split.building_ns, building_ns: 0, ..split }
 }
 
-/// Warns if the device is mostly idle and the recorder's own cost is enough to explain that.
+/// Warns if the device is idle for over a third of the time, and the recorder's own cost is enough to explain that.
 fn on_recording(report: &Report) -> Option<String> {
     let split = without_building(report.main_loop.as_ref().map_or(report.time, |main_loop| main_loop.time));
     let idle_ns = split.queued_ns + split.calls_ns + split.host_ns;
     let cost_ns =
-        report.recording_ns.filter(|&cost_ns| idle_ns > split.device_ns && cost_ns >= idle_ns / 3)?;
+        report.recording_ns.filter(|&cost_ns| idle_ns > split.device_ns / 2 && cost_ns >= idle_ns / 3)?;
     let timed_all = report.trace.recording.as_ref().is_none_or(|cost| cost.timing == "all");
     Some(format!(
         "Recording itself cost about {}, so the device may be much less idle without it{}.",

@@ -159,6 +159,12 @@ fn idle_time_that_timing_explains_is_not_blamed_on_the_program() {
     assert!(run.report().verdict.ends_with(
         "cost about 1.70 ms, so the device may be much less idle without it: record with --timing auto."
     ));
+    let warns = |run_ns| {
+        let mut longer = solver(run_ns, 0);
+        longer.info = run.info.clone();
+        longer.report().verdict.contains("much less idle")
+    };
+    assert_eq!([15_000, 100_000].map(warns), [true, false], "idle for two fifths, and for a tenth");
 }
 
 #[test]

@@ -56,6 +56,19 @@ fn version_1_from_an_nvidia_gpu_opens_whole() {
 }
 
 #[test]
+fn version_2_opens_with_its_sample_its_sites_and_its_markers() {
+    let run = Recorded::read(&fixture("version-2.clcap"));
+    assert_eq!(totals(&run), [14_022, 7_263_104, 4_271, 8_542_000, 3_296_001_805_319_893_654]);
+    let chances: Vec<_> = run.launches().filter_map(|launch| launch.timing_chance()).collect();
+    assert_eq!((chances.len(), chances.iter().sum::<f64>() * 4096.0), (172, 42_147.0));
+
+    let report = support::run(&[&"report", &fixture("version-2.clcap"), &"--format=json"]).json();
+    assert_eq!((&report["complete"], &report["estimated_commands"]), (&true.into(), &2_730.into()));
+    assert_eq!(row(&report["sites"], "function", "launch")["line"], 37);
+    assert_eq!(row(&report["markers"], "name", "registered")["group"], "solver");
+}
+
+#[test]
 fn the_samples_are_whole_and_their_clocks_agree_with_their_waits() {
     for name in ["samples/heat.clcap", "samples/heat-tuned.clcap"] {
         let run = Recorded::read(&repo(name));
