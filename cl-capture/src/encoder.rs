@@ -6,8 +6,8 @@
 
 use std::mem;
 
-use crate::cold_path;
 use crate::format::{REMEMBERED_WORDS, put, zigzag};
+use crate::hint::cold_path;
 
 /// So many words always fit into the 256 bytes that [`Encoder::at`] can count.
 const MOST_WORDS: usize = 25;

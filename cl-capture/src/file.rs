@@ -14,9 +14,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed, Ordering::Release};
 use std::{env, ptr, slice};
 
-use crate::cold_path;
 use crate::encoder::{Encoder, ROOM};
 use crate::format::{BLOCK, ChunkHeader, Codec, Field, MAGIC, PATH_VARIABLE, RUN_VARIABLE};
+use crate::hint::cold_path;
 use crate::sys;
 
 /// A writer's chunks double from one block up to this, so that quiet threads waste little.

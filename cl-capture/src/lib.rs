@@ -11,6 +11,8 @@ mod function;
 #[cfg(any(recorder, supported))]
 #[cfg_attr(not(recorder), allow(dead_code, reason = "only the recorder writes calls"))]
 mod encoder;
+#[cfg(any(recorder, supported))]
+mod hint;
 // The launcher appends to a recording in the same way as the recorder.
 #[cfg(any(recorder, supported))]
 #[allow(dead_code, reason = "the launcher and the recorder each use a part")]
@@ -44,8 +46,3 @@ pub fn library() -> Option<&'static [u8]> {
     #[cfg(not(supported))]
     None
 }
-
-/// Tells the compiler that a branch is rare, as `std::hint::cold_path` does from Rust 1.95 on.
-#[cold]
-#[inline(always)]
-fn cold_path() {}

@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::fs;
 
-use crate::cold_path;
+use crate::hint::cold_path;
 use crate::sys;
 
 /// How far from the last true reading ticks are trusted.

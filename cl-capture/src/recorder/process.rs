@@ -17,10 +17,10 @@ use super::sites::Sites;
 use super::sources::Sources;
 use super::stacks::Stacks;
 use super::{loader, profiling, python};
-use crate::cold_path;
 use crate::file::{SharedFile, Writer};
 use crate::format::{Field, note, runtime, stream};
 use crate::function::Function;
+use crate::hint::cold_path;
 use crate::sys;
 
 /// The recorder's own time is measured for one in this many of the shortest calls.

@@ -12,7 +12,7 @@ use std::{mem, ptr};
 use super::driver::read;
 use super::loader;
 use super::sites::Sites;
-use crate::cold_path;
+use crate::hint::cold_path;
 use crate::sys;
 
 const MOST_FRAMES: usize = 128;

@@ -12,9 +12,9 @@ use std::mem;
 
 use super::budget::Budget;
 use super::maps::WordMap;
-use crate::cold_path;
 use crate::format::call::CERTAIN;
 use crate::function::Function;
+use crate::hint::cold_path;
 
 const BURST_MS: i64 = 50;
 const PERCENT: u64 = 3;

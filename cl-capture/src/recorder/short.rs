@@ -9,11 +9,11 @@ use super::call;
 use super::driver::{SUCCESS, read};
 use super::loader::{self, Next};
 use super::process::Thread;
-use crate::cold_path;
 use crate::encoder::Encoder;
 use crate::format::CurrentCall;
 use crate::format::call::{ARGUMENT_BITS, ARGUMENTS_SHIFT, HAS_STATUS, LIST, NUMBER};
 use crate::function::Function;
+use crate::hint::cold_path;
 
 /// Like [`call::intercept`], for `clSetKernelArg`.
 ///
