@@ -105,9 +105,7 @@ fn on_loop(report: &Report, main_loop: &MainLoop, named: TimePart, splits: &Spli
     if steady.device_ns >= steady.wall_ns / 2 {
         let work = top_device_work(report).filter(|_| named != TimePart::Device);
         let work = work.map_or(String::new(), |work| format!(", and {work}"));
-        // A device that waits for the host is not always busy, so such an estimate counts overlapping commands twice.
-        let is_too_high = splits.host_limits_loop && steady.device_ns >= steady.wall_ns - steady.wall_ns / 20;
-        let busy = if is_too_high { "most".into() } else { share(steady.device_ns) };
+        let busy = if splits.busy_time_is_too_high { "most".into() } else { share(steady.device_ns) };
         return format!("{opening} and is bound by the device, which is busy for {busy} of it{work}.");
     }
     let idle = share(steady.wall_ns - steady.device_ns);

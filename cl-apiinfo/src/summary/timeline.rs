@@ -56,6 +56,8 @@ pub(crate) struct Splits {
     /// Whether the host spent a third of the loop enqueuing and hardly waited, while the device kept up with it.
     /// Only a sampled run can show this, since timing every command has the same effect.
     pub host_limits_loop: bool,
+    /// Whether the device seems always busy although it waits for the host, as when commands overlap.
+    pub busy_time_is_too_high: bool,
 }
 
 impl Timeline {
@@ -185,12 +187,13 @@ impl Timeline {
         let steady_ns = within_loop.wall_ns - within_loop.building_ns;
         // A full queue also holds up the calls that enqueue, but then the device is never idle and commands start
         // late. The first sign alone would miss a program whose queues overlap, since its busy time is too high.
-        let device_keeps_up =
-            within_loop.device_ns < steady_ns - steady_ns / 20 || self.prompt_samples > self.late_samples;
+        let seems_always_busy = within_loop.device_ns >= steady_ns - steady_ns / 20;
+        let device_keeps_up = !seems_always_busy || self.prompt_samples > self.late_samples;
         let host_limits_loop = in_loop(&self.enqueuing) > steady_ns / 3
             && in_loop(&self.waiting) < steady_ns / 20
             && device_keeps_up;
-        Splits { whole, within_loop, start_up_host_ns, host_limits_loop }
+        let busy_time_is_too_high = host_limits_loop && seems_always_busy;
+        Splits { whole, within_loop, start_up_host_ns, host_limits_loop, busy_time_is_too_high }
     }
 
     fn split_stretch(&self, stretch: Range<u64>, estimated_ns: u64) -> TimeSplit {
